@@ -1,0 +1,57 @@
+PYTHON ?= python3
+VENV ?= .venv
+SPEECH ?= ../shared/speech
+BIN := $(VENV)/bin
+MODELS := src/timbrel/models
+SPLIT := build/split
+CALIBRATION := $(SPEECH)/dev $(SPLIT)/cohort-en $(SPLIT)/cohort-other $(SPLIT)/cohort-zh
+PAPERS := eigenspace mar gmm hmm mar+hmm
+
+.PHONY: demo test lint bench accuracy detector network calibration
+
+demo: $(VENV)/.core
+	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
+
+test: $(VENV)/.dev
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 tests/with_postgres.sh $(BIN)/pytest -n auto --maxprocesses 4
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench
+	$(BIN)/python benchmarks/speed.py $(SPEECH)
+
+accuracy: $(VENV)/.bench $(SPLIT)
+	$(BIN)/python benchmarks/accuracy.py $(SPEECH) $(SPLIT) timbrel mar eigenspace
+
+# These three remake the bundled models, in this order.
+detector: $(VENV)/.dev $(SPLIT)
+	$(BIN)/python recipes/detector.py $(SPLIT) $(SPEECH)/rooms $(MODELS)/detector.onnx
+
+network: $(VENV)/.dev $(SPLIT)
+	$(BIN)/timbrel train $(SPLIT)/train -o build/timbrel.timbrel --steps 16000 --no-hold-out \
+		--noise $(SPLIT)/noise --rooms $(SPEECH)/rooms
+	cp build/timbrel.timbrel $(MODELS)
+
+calibration: $(VENV)/.core $(SPLIT)
+	for system in timbrel $(PAPERS); do \
+		$(BIN)/timbrel calibrate $(CALIBRATION) --system $$system -o $(MODELS)/$$system.timbrel || exit; \
+	done
+	chmod a+r $(MODELS)/*
+
+$(SPLIT):
+	$(PYTHON) recipes/split.py $(SPEECH) $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@ $(VENV)/.core

@@ -1,0 +1,61 @@
+"""What Timbrel is measured against."""
+
+import hashlib
+import warnings
+from functools import cache
+from pathlib import Path
+
+import av
+import numpy as np
+
+CACHE = Path(__file__).parent.parent / "build" / "resemblyzer"
+
+
+@cache
+def resemblyzer():
+    """A function from 16 kHz samples to an embedding, as Resemblyzer's README has it."""
+    with warnings.catch_warnings(action="ignore"):
+        import torch
+        from resemblyzer import VoiceEncoder, preprocess_wav
+
+    torch.set_num_threads(1)
+    encoder = VoiceEncoder("cpu", verbose=False)
+    return lambda samples: encoder.embed_utterance(preprocess_wav(samples))
+
+
+def resemblyzer_embedding(samples):
+    """Kept on disk, so that a second accuracy run need not wait for it."""
+    path = CACHE / f"{hashlib.sha256(samples.tobytes()).hexdigest()}.npy"
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        np.save(path, resemblyzer()(samples))
+    return np.load(path)
+
+
+def only_decode(path):
+    with path.open("rb") as file, av.open(file) as container:
+        return np.concatenate([frame.to_ndarray() for frame in container.decode(audio=0)], axis=1)
+
+
+def numpy_cepstra(samples, taper, hop, order=16):
+    """LPC cepstra with every loop over frames vectorised."""
+    emphasised = np.append(0, samples[1:] - 0.97 * samples[:-1].astype(float))
+    frames = np.lib.stride_tricks.sliding_window_view(emphasised, len(taper))[::hop]
+    frames = (frames - frames.mean(axis=1, keepdims=True)) * taper
+    lags = np.fft.irfft(np.abs(np.fft.rfft(frames, 512)) ** 2)[:, : order + 1]
+    predictors, error = np.zeros((len(frames), order)), lags[:, 0] * (1 + 1e-5) + 1e-30
+    for m in range(order):
+        reflection = (lags[:, m + 1] - (predictors[:, :m] * lags[:, m:0:-1]).sum(axis=1)) / error
+        predictors[:, :m] -= reflection[:, None] * predictors[:, :m][:, ::-1]
+        predictors[:, m], error = reflection, error * (1 - reflection**2)
+    cepstra = predictors.copy()
+    for m in range(1, order):
+        cepstra[:, m] += (
+            (cepstra[:, :m] * predictors[:, m - 1 :: -1]) @ np.arange(1, m + 1) / (m + 1)
+        )
+    return cepstra
+
+
+def numpy_llr(models, covariance, own_log_determinant):
+    """One probe against many MAR models [I, A_1, ..., A_p], batched."""
+    return np.linalg.slogdet(models @ covariance @ models.mT).logabsdet - own_log_determinant

@@ -1,0 +1,251 @@
+"""Timbrel's time beside a peer's, on one thread, in turns within one run.
+
+Usage: python benchmarks/speed.py SPEECH [NAME...]
+"""
+
+import os
+
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ[variable] = "1"
+
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import peers
+import soxr
+from hmmlearn.hmm import GMMHMM
+from sklearn.mixture import GaussianMixture
+from tables import print_table
+
+from timbrel import Audio, Recognizer, evaluate
+from timbrel.audio.sources import read
+from timbrel.catalogue import GRIFFIN_MATSUI_FURUI, NAMES, NISHIDA_ARIKI
+from timbrel.evaluation.metrics import Roc
+from timbrel.features.frames import Frames
+from timbrel.methods.eigenspace import Eigenspace
+from timbrel.methods.gmm import Gmm
+from timbrel.methods.hmm import Hmm
+from timbrel.methods.mar import Mar, past_covariance, whittle
+
+ITERATIONS = 10
+WITH_PEAK_MEMORY = """
+import atexit, pathlib
+status = pathlib.Path("/proc/self/status")
+atexit.register(lambda: print(status.read_text().partition("VmHWM:")[2].split()[0]))
+import timbrel.__main__
+"""
+
+
+def race(work, peer, ours, theirs, rounds=7, count=1):
+    """A row of median CPU times. `count` is how many items one call works through."""
+    times = []
+    for _ in range(rounds + 1):
+        times.append([])
+        for run in (ours, theirs):
+            start = time.process_time()
+            run()
+            times[-1].append((time.process_time() - start) / count)
+    mine, other = np.median(times[1:], axis=0)
+    return [work, f"{mine * 1e3:.3g} ms", peer, f"{other * 1e3:.3g} ms", f"{other / mine:.3g}x"]
+
+
+def each(function, items):
+    return lambda: [function(item) for item in items]
+
+
+def speaker(dev, part="enroll"):
+    return sorted((dev / part / "1272").iterdir())
+
+
+def cepstra(dev, front_end):
+    return [front_end.cepstra_of(soxr.resample(read(path), 16000, 12000)) for path in speaker(dev)]
+
+
+def front_end(dev):
+    clips = [soxr.resample(read(path), 16000, 12000) for path in speaker(dev)]
+    plain = partial(peers.numpy_cepstra, taper=NISHIDA_ARIKI.taper, hop=NISHIDA_ARIKI.hop)
+    np.testing.assert_allclose(NISHIDA_ARIKI.cepstra_of(clips[0]), plain(clips[0]), atol=1e-5)
+    yield race(
+        "LPC cepstra of 4 s, 5 ms hop",
+        "vectorised NumPy",
+        each(NISHIDA_ARIKI.cepstra_of, clips),
+        each(plain, clips),
+        21,
+        len(clips),
+    )
+
+
+def verify(dev):
+    embed = peers.resemblyzer()
+    clips = [read(path) for path in sorted(dev.glob("test/*/*"))[::20]]
+    voice = np.mean([embed(read(path)) for path in speaker(dev)], axis=0)
+    for name in NAMES:
+        with tempfile.TemporaryDirectory() as folder, Recognizer(f"{folder}/v.db", name) as voices:
+            voices.enroll("reader", speaker(dev))
+            sizes = (
+                {"4 s": clips, "60 s": [np.concatenate(clips[:15])]}
+                if name == "timbrel"
+                else {"4 s": clips}
+            )
+            for size, probes in sizes.items():
+                ours = each(lambda samples: voices.verify("reader", Audio(samples, 16000)), probes)
+                theirs = each(lambda samples: embed(samples) @ voice, probes)
+                yield race(
+                    f"`{name}`: {size} of samples to a decision",
+                    "Resemblyzer",
+                    ours,
+                    theirs,
+                    5,
+                    len(probes),
+                )
+
+
+def evaluation(dev):
+    decode = each(peers.only_decode, sorted(dev.glob("*/*/*")))
+    for name in ("eigenspace", "mar"):
+        yield race(
+            f"`evaluate` on dev, `{name}`",
+            "only decoding its files",
+            partial(evaluate, dev, name),
+            decode,
+            3,
+        )
+
+
+def baselines(dev):
+    def train(method, clips):
+        return method.template([method.accumulate(Frames.whole(clip)) for clip in clips])
+
+    clips = cepstra(dev, NISHIDA_ARIKI)
+    frames = np.vstack(clips)
+    fixed = GaussianMixture(64, covariance_type="diag", max_iter=ITERATIONS, tol=0, random_state=0)
+    gmm = Gmm(iterations=ITERATIONS, tolerance=0)
+    yield race(
+        f"GMM-64 training, {ITERATIONS} iterations",
+        "scikit-learn",
+        partial(train, gmm, clips),
+        partial(fixed.fit, frames),
+    )
+
+    theirs, ours = GaussianMixture(64, covariance_type="diag", random_state=0), Eigenspace()
+    peer = "scikit-learn's GMM-64"
+    row = race(
+        "Eigenspace training, from features",
+        peer,
+        each(partial(train, ours), [clips] * 20),
+        each(theirs.fit, [frames] * 20),
+        1,
+        20,
+    )
+    yield row
+    gallery = ours.gallery([train(ours, clips)])
+    score = each(
+        lambda clip: ours.score([ours.probe(ours.accumulate(Frames.whole(clip)))], gallery), clips
+    )
+    yield race(
+        "Eigenspace verification, from features",
+        peer,
+        score,
+        each(theirs.score, clips),
+        21,
+        len(clips),
+    )
+
+    clips = cepstra(dev, GRIFFIN_MATSUI_FURUI)
+
+    def hmmlearn():
+        model = GMMHMM(8, 8, n_iter=ITERATIONS, tol=-np.inf, random_state=0)
+        model.fit(np.vstack(clips), list(map(len, clips)))
+
+    hmm = Hmm(iterations=ITERATIONS, tolerance=0)
+    yield race(
+        f"HMM 8 x 8 training, {ITERATIONS} iterations",
+        "hmmlearn",
+        partial(train, hmm, clips),
+        hmmlearn,
+        3,
+    )
+
+
+def mar_gallery(dev):
+    method = Mar()
+    probes = [
+        method.probe(method.accumulate(Frames.whole(clip)))
+        for clip in cepstra(dev, GRIFFIN_MATSUI_FURUI)
+    ]
+    gallery = method.gallery(probes * 1000)
+    models = np.concatenate([np.tile(np.eye(16), (len(gallery), 1, 1)), gallery[:, :16]], axis=2)
+    gammas = probes[0].astype(float)
+    covariance = past_covariance(np.r_[gammas, gammas[:1]][None])[0]
+    plain = partial(
+        peers.numpy_llr, models, covariance, np.linalg.slogdet(whittle(gammas)[1]).logabsdet
+    )
+    ours = partial(method.distances, probes[:1], gallery)
+    np.testing.assert_allclose(ours()[0], plain() / np.log(10), atol=1e-4)
+    yield race("MAR LLR, one probe against 10,000", "batched NumPy", ours, plain)
+
+
+def metrics(dev):
+    rng = np.random.default_rng(0)
+    targets, impostors = rng.normal(3, size=100_000), rng.normal(size=9_900_000)
+    scores = np.r_[targets, impostors]
+    yield race(
+        "EER of 10 million trials",
+        "sorting them",
+        lambda: Roc.of(targets, impostors).eer(),
+        partial(np.sort, scores),
+        3,
+    )
+
+
+def whole_process(*arguments):
+    """Seconds and peak megabytes of one command."""
+    start = time.perf_counter()
+    command = [sys.executable, "-c", WITH_PEAK_MEMORY, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode < 2, done.stderr
+    return time.perf_counter() - start, int(done.stdout.split()[-1]) / 1024
+
+
+def commands(dev):
+    with tempfile.TemporaryDirectory() as folder:
+        minutes = Path(folder, "ten-minutes.flac")
+        listing = Path(folder, "list.txt")
+        listing.write_text("".join(f"file '{path.resolve()}'\n" for path in speaker(dev) * 15))
+        ffmpeg = ["ffmpeg", "-v", "error"]
+        subprocess.run([*ffmpeg, "-f", "concat", "-safe", "0", "-i", listing, minutes], check=True)
+        files = {"4 s": speaker(dev, "test")[0]}
+        for hours in (1, 10):
+            files[f"{hours} h"] = path = Path(folder, f"{hours}.wav")
+            subprocess.run(
+                [*ffmpeg, "-stream_loop", str(6 * hours - 1), "-i", minutes, path], check=True
+            )
+        for name in ("timbrel", "mar"):
+            store = ("--store", f"{folder}/{name}.db")
+            jobs = {
+                "enroll --from, 590 clips": ("enroll", "--from", dev / "enroll", "--system", name)
+            }
+            jobs |= {f"verify, {size}": ("verify", "1272", path) for size, path in files.items()}
+            jobs["identify, 876 clips among 59"] = "identify", dev / "test"
+            for job, arguments in jobs.items():
+                seconds, megabytes = whole_process(*arguments, *store)
+                yield [f"`{name}`: {job}", f"{seconds:.2f} s", f"{megabytes:.0f} MB"]
+
+
+RACES = {
+    race.__name__: race for race in (front_end, verify, evaluation, baselines, mar_gallery, metrics)
+}
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    dev, names = Path(sys.argv[1], "dev"), sys.argv[2:] or [*RACES, "commands"]
+    rows = [row for name in names if name in RACES for row in RACES[name](dev)]
+    print_table("CPU time, one thread", ["Work", "Timbrel", "Peer", "Its time", "Speed-up"], rows)
+    if "commands" in names:
+        print_table("Whole commands", ["Command", "Time", "Peak memory"], list(commands(dev)))

@@ -1,0 +1,3 @@
+from timbrel.cli.app import main
+
+main()

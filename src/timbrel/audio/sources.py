@@ -1,0 +1,104 @@
+"""Paths, bytes, file objects and arrays, all brought to 16 kHz mono."""
+
+from __future__ import annotations
+
+import io
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from tempfile import SpooledTemporaryFile
+from typing import IO, TypeAlias
+
+import numpy as np
+import soxr
+
+from timbrel.arrays import Floats
+from timbrel.audio.channels import one_channel
+from timbrel.audio.decoding import decode
+from timbrel.audio.samples import BLOCK_SAMPLES, RATE, Audio, check_duration
+from timbrel.errors import AudioError, InvalidArgumentError
+
+File: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
+
+
+def label(source: object) -> str:
+    """What to call a source in results and errors."""
+    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    if isinstance(name, str | os.PathLike):
+        # A file name that is not valid UTF-8 must still print and store.
+        return os.fsencode(name).decode(errors="replace")
+    return f"<{type(source).__name__}>"
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the source's name in front of any error in reading it."""
+    try:
+        yield
+    except AudioError as error:
+        raise type(error)(f"{label(source)}: {error}") from None
+    except OSError as error:
+        raise AudioError(f"{label(source)}: {(error.strerror or str(error)).lower()}") from None
+
+
+@contextmanager
+def opened(source: File) -> Iterator[IO[bytes]]:
+    """The source as a seekable file, at its start."""
+    with ExitStack() as stack:
+        file: IO[bytes]
+        if isinstance(source, bytes | bytearray | memoryview):
+            file = io.BytesIO(source)
+        elif isinstance(source, str | os.PathLike):
+            file = stack.enter_context(open(source, "rb"))
+        elif isinstance(source, io.TextIOBase):
+            raise AudioError("the file is open as text; open it with mode 'rb'")
+        elif hasattr(source, "read"):
+            file = source
+        else:
+            raise InvalidArgumentError(
+                f"expected a path, bytes, a file or Audio(samples, rate), got "
+                f"{type(source).__name__}; an array of samples needs its rate"
+            )
+        if not (hasattr(file, "seekable") and file.seekable()):
+            pipe, file = file, stack.enter_context(SpooledTemporaryFile(64 << 20))
+            shutil.copyfileobj(pipe, file)
+        file.seek(0)
+        yield file
+
+
+def stream(source: File | Audio, channel: int | None = None) -> Iterator[Floats]:
+    """Blocks of 16 kHz mono samples, in memory that does not grow with the recording."""
+    if isinstance(source, Audio):
+        yield from _resampled(one_channel(_split(source), channel))
+    else:
+        with opened(source) as file:
+            yield from _resampled(one_channel(decode(file), channel))
+
+
+def read(source: File | Audio, channel: int | None = None) -> Floats:
+    """A whole recording as 16 kHz mono samples."""
+    with naming(source):
+        return np.concatenate([np.zeros(0, np.float32), *stream(source, channel)])
+
+
+def _split(audio: Audio) -> Iterator[Audio]:
+    check_duration(audio.seconds)
+    length = BLOCK_SAMPLES // len(audio.samples)
+    for start in range(0, audio.samples.shape[1], length):
+        yield Audio.channels_first(audio.samples[:, start : start + length], audio.rate)
+
+
+def _resampled(blocks: Iterable[Audio]) -> Iterator[Floats]:
+    resampler = None
+    seconds = 0.0
+    for block in blocks:
+        seconds += block.seconds
+        check_duration(seconds)
+        if block.rate == RATE:
+            yield block.samples[0]
+        else:
+            resampler = resampler or soxr.ResampleStream(block.rate, RATE, 1)
+            yield resampler.resample_chunk(block.samples[0])
+    if resampler:
+        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)

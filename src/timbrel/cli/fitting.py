@@ -1,0 +1,105 @@
+"""calibrate and train."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import timbrel
+from timbrel.cli import options
+from timbrel.cli.output import Outcome, say, say_json, track
+from timbrel.errors import InvalidArgumentError, MissingExtraError
+from timbrel.files import check_writable
+
+if TYPE_CHECKING:
+    from timbrel import System
+
+
+def _show(system: System, place: object, as_json: bool) -> None:
+    rates = {
+        bands: scorer.calibration.tail.lowest_rate
+        for bands, scorer in system.scorers.items()
+        if scorer.calibration
+    }
+    if as_json:
+        say_json({"system": system.name, "saved": str(place), "lowest_measured_rate": rates})
+        return
+    say(f"saved {system.name} to {place}")
+    for bands, rate in rates.items():
+        say(f"  {bands} band: false accepts measured down to {rate * 100:.2g}%")
+    if not rates:
+        say("  it accepts no one until timbrel calibrate has run on other speakers")
+
+
+def calibrate(
+    folders: Annotated[
+        list[Path], Argument(metavar="DIR...", help="Labelled speech; impostors pair within a DIR.")
+    ],
+    store: options.Store = None,
+    system: options.System = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Save a system, not a store.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Refit the cohort and calibration of a store, or of a system, to your recordings."""
+    outcome = Outcome(as_json)
+    if output:
+        check_writable(output)
+        if store:
+            with timbrel.Recognizer(store, system, create=False) as voices:
+                voices.speakers()
+                base = voices.system
+        else:
+            base = timbrel.load_system(*[system] if system else [])
+        fitted = timbrel.calibrate(base, *folders, track=track, on_error=outcome.failed)
+        fitted.save(output)
+    elif system and not store:
+        raise InvalidArgumentError("give --output FILE for the calibrated system, or --store")
+    else:
+        with timbrel.Recognizer(store, system, create=False) as voices:
+            voices.speakers()  # a missing store fails now, not after the fit
+            fitted = timbrel.calibrate(
+                voices.system, *folders, track=track, on_error=outcome.failed
+            )
+            voices.recalibrate(fitted)
+    _show(fitted, output or "the store", as_json)
+    outcome.exit()
+
+
+def train(
+    folder: Annotated[Path, Argument(metavar="DIR", help="One folder a speaker, or Kaldi data.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="Where the system goes.")
+    ] = Path("trained.timbrel"),
+    steps: Annotated[
+        int | None, Option(min=1, help="Batches of 64 clips. Default: by the amount of speech.")
+    ] = None,
+    noise: Annotated[Path | None, Option(metavar="DIR", help="Noises to mix in.")] = None,
+    rooms: Annotated[Path | None, Option(metavar="DIR", help="Room impulse responses.")] = None,
+    hold_out: Annotated[
+        bool, Option(help="Keep a fifth of the speakers out of training, and calibrate on them.")
+    ] = True,
+    as_json: options.Json = False,
+) -> None:
+    """Fit a system like the default one to labelled speech. Run it again to resume."""
+    if not all(map(find_spec, ("torch", "onnx"))):
+        raise MissingExtraError.naming("train")
+    from timbrel.training.train import train as run
+
+    outcome = Outcome(as_json)
+    system = run(
+        folder,
+        output,
+        steps=steps,
+        noise=noise,
+        rooms=rooms,
+        hold_out=hold_out,
+        track=track,
+        on_error=outcome.failed,
+    )
+    _show(system, output, as_json)
+    outcome.exit()

@@ -1,0 +1,145 @@
+"""evaluate, metrics, reproduce and download."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from timbrel.cli import options
+from timbrel.cli.output import Outcome, say, say_json, say_table, track, warn
+from timbrel.errors import InvalidArgumentError
+from timbrel.files import check_writable
+
+if TYPE_CHECKING:
+    from timbrel.evaluation.evaluate import Evaluation
+
+Corpus = Annotated[
+    Path,
+    Argument(
+        metavar="DIR",
+        help="enroll/, test/ and optionally strangers/; one folder a speaker; or Kaldi data.",
+    ),
+]
+
+
+def _show(evaluation: Evaluation, report: Path | None, as_json: bool) -> None:
+    outcome = Outcome()
+    for error in evaluation.errors:
+        outcome.failed(error)
+    for warning in evaluation.warnings:
+        warn(warning)
+    if as_json:
+        for fields in evaluation.to_dicts():
+            say_json(fields)
+    else:
+        say(evaluation.caption())
+        say_table(evaluation.table())
+    if report:
+        from timbrel.evaluation.report import write_report
+
+        write_report(evaluation, report)
+    outcome.exit()
+
+
+def evaluate(
+    folder: Corpus,
+    system: Annotated[
+        list[str] | None,
+        Option(metavar="NAME|FILE", help=f"{options.SYSTEM_HELP} Repeat it to compare systems."),
+    ] = None,
+    trials: options.Trials = None,
+    scores: Annotated[Path | None, Option(metavar="FILE", help="Write every score as TSV.")] = None,
+    report: options.Report = None,
+    normalisation: Annotated[
+        Literal["calibrated", "none", "best-other", "posterior", "cohort"],
+        Option("--normalisation", "--normalization", help="What is made of raw scores."),
+    ] = "calibrated",
+    far: options.Far = 0.01,
+    top: options.Top = 5,
+    prior: options.Prior = 0.01,
+    channel: options.Channel = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure error rates on labelled speech. Needs no store."""
+    from timbrel.evaluation.evaluate import evaluate as run
+    from timbrel.evaluation.lists import write_scores
+
+    if scores and len(system or ()) > 1:
+        raise InvalidArgumentError("--scores holds one system's scores; give one --system")
+    _check_outputs([scores, report], [trials])
+    evaluation = run(
+        folder,
+        *system or (),
+        trials=trials,
+        far=far,
+        normalisation=normalisation,
+        top=top,
+        prior=prior,
+        channel=channel,
+        track=track,
+    )
+    if scores:
+        write_scores(evaluation.scored[0], scores)
+    _show(evaluation, report, as_json)
+
+
+def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        check_writable(path)
+        if path.resolve() in taken:
+            raise InvalidArgumentError(f"{path}: it is given twice, and would be overwritten")
+        taken.add(path.resolve())
+
+
+def metrics(
+    files: Annotated[list[Path], Argument(metavar="SCORES...", help="Higher means more alike.")],
+    trials: options.Trials = None,
+    report: options.Report = None,
+    top: options.Top = 5,
+    prior: options.Prior = 0.01,
+    as_json: options.Json = False,
+) -> None:
+    """Measure anyone's score files."""
+    from timbrel.evaluation.evaluate import metrics as run
+
+    _check_outputs([report], [trials, *files])
+    _show(run(*files, trials=trials, top=top, prior=prior), report, as_json)
+
+
+def reproduce(
+    folder: Corpus,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", help="Where the HTML and JSON go.")
+    ] = Path(),
+    channel: options.Channel = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run every table and figure of the two papers on labelled speech."""
+    from timbrel.reproduction.reproduce import reproduce as run
+
+    outcome = Outcome()
+    result = run(folder, output, channel=channel, track=track, on_error=outcome.failed)
+    for warning in result.warnings:
+        warn(warning)
+    if as_json:
+        say_json(result.to_dict())
+    else:
+        say_table([(claim.verdict, claim.text) for claim in result.claims()])
+        say(f"wrote {output / 'reproduction.html'} and {output / 'reproduction.json'}")
+    outcome.exit()
+
+
+def download(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new folder for the clips.")],
+    mirror: Annotated[
+        str | None, Option(metavar="URL", help="Another copy of OpenSLR's resource 12.")
+    ] = None,
+) -> None:
+    """Fetch LibriSpeech's dev sets (650 MB) and cut the clips behind our figures."""
+    from timbrel.evaluation.librispeech import OPENSLR, fetch_and_cut
+
+    count = fetch_and_cut(folder, mirror or OPENSLR, track=track)
+    say(f"wrote {count} clips to {folder}")

@@ -1,0 +1,201 @@
+"""enroll, verify, identify, speakers and remove."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import timbrel
+from timbrel.cli import options
+from timbrel.cli.output import Outcome, say, say_json, say_table, track, warn
+from timbrel.errors import (
+    AudioError,
+    InvalidArgumentError,
+    TimbrelError,
+    TooLittleSpeechError,
+    VoiceMismatchError,
+)
+
+if TYPE_CHECKING:
+    from timbrel import Decision, Enrolment
+
+AUDIO_HELP = "Audio files, folders of them, or - for standard input."
+Recordings = Annotated[list[str], Argument(metavar="AUDIO...", help=AUDIO_HELP)]
+
+
+def _sources(arguments: Sequence[str]) -> Iterator[str | IO[bytes]]:
+    from timbrel.evaluation.folders import recordings_in
+
+    for argument in arguments:
+        if argument == "-":
+            yield sys.stdin.buffer
+        elif argument and Path(argument).is_dir() and (found := recordings_in(Path(argument))):
+            yield from map(str, found)
+        else:
+            yield argument
+
+
+def enroll(
+    name: Annotated[str | None, Argument(metavar="NAME")] = None,
+    audio: Annotated[list[str] | None, Argument(metavar="AUDIO...", help=AUDIO_HELP)] = None,
+    folder: Annotated[
+        Path | None, Option("--from", metavar="DIR", help="Enrol one sub-folder a speaker.")
+    ] = None,
+    store: options.Store = None,
+    system: options.System = None,
+    keep_audio: Annotated[
+        bool, Option("--keep-audio", help="Make a new store keep the audio, for rebuild.")
+    ] = False,
+    force: options.Force = False,
+    channel: options.Channel = None,
+    as_json: options.Json = False,
+) -> None:
+    """Add recordings to a speaker, creating the speaker and the store if needed."""
+    from timbrel.evaluation.folders import speaker_folders
+
+    if (folder is None and not audio) or (folder is not None and name is not None):
+        raise InvalidArgumentError("give NAME and AUDIO, or --from DIR")
+    outcome = Outcome(as_json)
+    with timbrel.Recognizer(store, system, keep_audio=keep_audio, create=False) as voices:
+        add = partial(voices.enroll, force=force, channel=channel)
+        speakers = speaker_folders(folder) if folder else {name or "": []}
+        for speaker, paths in track(speakers.items(), "Enrolling", len(speakers)):
+            failed: Callable[[TimbrelError], None] = partial(outcome.failed, speaker=speaker)
+            try:
+                result = (
+                    add(speaker, paths, on_error=failed)
+                    if folder
+                    else add(speaker, _sources(audio or ()))
+                )
+            except (AudioError, TooLittleSpeechError, VoiceMismatchError) as error:
+                failed(error)
+            else:
+                _show_enrolment(result, as_json)
+    outcome.exit()
+
+
+def _show_enrolment(result: Enrolment, as_json: bool) -> None:
+    if as_json:
+        say_json(asdict(result))
+        return
+    count, again = len(result.added), len(result.already_enrolled)
+    say(
+        f"{result.speaker}: added {count} recording{'s' * (count != 1)}"
+        + (f" ({again} already enrolled)" if again else "")
+        + f"; {result.speech_seconds:.1f} s of speech in all"
+        + (f"; {result.seconds_wanted:.1f} s more would help" if result.seconds_wanted else "")
+    )
+    for warning in result.warnings:
+        warn(warning)
+
+
+def _decide_each(
+    audio: Sequence[str], decide: Callable[[str | IO[bytes]], Decision], as_json: bool
+) -> None:
+    from timbrel.audio.sources import label
+
+    outcome = Outcome(as_json)
+    for source in _sources(audio):
+        try:
+            decision = decide(source)
+        except AudioError as error:
+            outcome.failed(error, audio=label(source))
+            continue
+        if not decision:
+            outcome.not_accepted()
+        if as_json:
+            say_json(decision.to_dict())
+        else:
+            _show_decision(decision)
+    outcome.exit()
+
+
+def _show_decision(decision: Decision) -> None:
+    if decision.threshold is None:
+        verdict: str = "unknown" if decision.decision == "reject" else decision.decision
+        say(f"{decision.audio}: {verdict} ({decision.reason})")
+    else:
+        verdict = (
+            decision.decision if decision.candidates is None else decision.speaker or "unknown"
+        )
+        say(
+            f"{decision.audio}: {verdict} (score {decision.score:.2f}, threshold "
+            f"{decision.threshold:.2f}{', extrapolated' * decision.extrapolated}, "
+            f"{decision.speech_seconds:.1f} s of speech)"
+        )
+    if len(candidates := decision.candidates or ()) > 1:
+        say("  nearest: " + ", ".join(f"{each.speaker} {each.score:.2f}" for each in candidates))
+
+
+def verify(
+    name: Annotated[str, Argument(metavar="NAME")],
+    audio: Recordings,
+    store: options.Store = None,
+    far: options.Far = 0.01,
+    channel: options.Channel = None,
+    as_json: options.Json = False,
+) -> None:
+    """Is each recording NAME's voice?"""
+    with timbrel.Recognizer(store, far=far, create=False) as voices:
+        _decide_each(audio, partial(voices.verify, name, channel=channel), as_json)
+
+
+def identify(
+    audio: Recordings,
+    top: options.Top = 3,
+    store: options.Store = None,
+    far: options.Far = 0.01,
+    channel: options.Channel = None,
+    as_json: options.Json = False,
+) -> None:
+    """Whose voice is each recording, if anyone's?"""
+    with timbrel.Recognizer(store, far=far, create=False) as voices:
+        _decide_each(audio, partial(voices.identify, top=top, channel=channel), as_json)
+
+
+def speakers(
+    store: options.Store = None,
+    recordings: Annotated[bool, Option("--recordings", help="List every recording.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """List everyone enrolled."""
+    with timbrel.Recognizer(store, create=False) as voices:
+        everyone = voices.speakers()
+    if as_json:
+        for speaker in everyone:
+            say_json(asdict(speaker))
+    elif recordings:
+        rows = [
+            (speaker.speaker, each.id, f"{each.speech_seconds:.1f} s", each.band, each.audio)
+            for speaker in everyone
+            for each in speaker.recordings
+        ]
+        say_table([("speaker", "id", "speech", "band", "audio"), *rows])
+    else:
+        totals = [
+            (s.speaker, str(len(s.recordings)), f"{s.speech_seconds:.1f} s") for s in everyone
+        ]
+        say_table([("speaker", "recordings", "speech"), *totals])
+
+
+def remove(
+    name: Annotated[str, Argument(metavar="NAME")],
+    recording: Annotated[
+        str | None, Option(metavar="ID|PATH", help="Only this one; see speakers --recordings.")
+    ] = None,
+    store: options.Store = None,
+    as_json: options.Json = False,
+) -> None:
+    """Erase a speaker, or one of their recordings."""
+    with timbrel.Recognizer(store, create=False) as voices:
+        voices.remove(name, recording)
+    if as_json:
+        say_json({"speaker": name, "recording": recording, "removed": True})
+    else:
+        say(f"{name}: removed {recording or 'with all recordings'}")

@@ -1,0 +1,105 @@
+"""Intervals from resampling speakers, since trials that share a speaker are not independent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from timbrel.arrays import Flags, Floats, Integers
+from timbrel.evaluation.metrics import Roc, bin_of
+
+RESAMPLES = 400
+MOST_EDGES = 1000  # resamples see scores at this resolution; the figure itself is exact
+MOST_WEIGHTS = 1 << 22  # held at once
+
+
+@dataclass(frozen=True)
+class Estimate:
+    values: Floats  # the figure, then its value in each resample (NaN where that had no trials)
+    count: int | None = None  # for a rate: how many, out of `total`
+    total: int | None = None
+
+    @property
+    def value(self) -> float:
+        return float(self.values[0])
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """95%, by percentiles."""
+        known = self.values[~np.isnan(self.values)]
+        low, high = np.quantile(known, [0.025, 0.975], method="nearest")
+        return float(low), float(high)
+
+    def __sub__(self, other: Estimate) -> Estimate:
+        """Paired: figures of the same trials are resampled alike."""
+        with np.errstate(invalid="ignore"):
+            difference = self.values - other.values
+        return Estimate(np.where(self.values == other.values, 0, difference))
+
+    def to_dict(self) -> dict[str, float | int | None]:
+        numbers = zip(("value", "low", "high"), (self.value, *self.interval), strict=True)
+        counts = {} if self.total is None else {"count": self.count, "total": self.total}
+        return {**{key: x if np.isfinite(x) else None for key, x in numbers}, **counts}
+
+
+class Resampler:
+    """A trial weighs as often as its speakers were drawn."""
+
+    def __init__(self, claimed: Integers, speaking: Integers) -> None:
+        count = int(max(claimed.max(), speaking.max())) + 1
+        pairs, self._pair_of = np.unique(claimed * count + speaking, return_inverse=True)
+        self._first, self._second = np.divmod(pairs, count)
+        self._count = count
+
+    def _weights(self) -> Iterator[Floats]:
+        """Blocks of (pairs, resamples), the same every time; first the sample itself."""
+        rng = np.random.default_rng(0)
+        yield np.ones((len(self._first), 1))
+        block = max(1, MOST_WEIGHTS // max(len(self._first), self._count))
+        for start in range(0, RESAMPLES, block):
+            picks = rng.integers(self._count, size=(min(block, RESAMPLES - start), self._count))
+            drawn = np.stack(
+                [np.bincount(row, minlength=self._count) for row in picks], 1, dtype=float
+            )
+            weights = drawn[self._first]
+            weights *= np.where((self._first == self._second)[:, None], 1, drawn[self._second])
+            yield weights
+
+    def _totals(self, bins: Integers, values: NDArray[Any], chosen: Flags, size: int) -> Floats:
+        """Weighted sums of `values` in each bin, (1 + RESAMPLES, size)."""
+        cells = csr_array((values, (bins, self._pair_of[chosen])), (size, len(self._first)), float)
+        return np.hstack([cells @ weights for weights in self._weights()]).T
+
+    def mean(self, values: NDArray[Any], chosen: Flags) -> Estimate:
+        """Of the chosen trials' values; a rate, if they are flags."""
+        pairs, length = self._pair_of[chosen], len(self._first)
+        sums = np.array([np.bincount(pairs, each, length) for each in (values[chosen], None)])
+        with np.errstate(invalid="ignore"):
+            total, weight = np.hstack([sums @ weights for weights in self._weights()])
+            means = total / weight
+        means[0] = values[chosen].mean()
+        if values.dtype == bool:
+            return Estimate(means, int(values[chosen].sum()), int(chosen.sum()))
+        return Estimate(means)
+
+    def of_roc(
+        self, scores: Floats, target: Flags, impostor: Flags
+    ) -> Callable[[Callable[[Roc], float]], Estimate]:
+        """A function that estimates any figure of the ROC."""
+        edges = np.unique(scores[target])
+        edges = edges[:: -(-len(edges) // MOST_EDGES)]
+        counts = (
+            self._totals(bin_of(scores[kind], edges), np.ones(kind.sum()), kind, 2 * len(edges) + 1)
+            for kind in (target, impostor)
+        )
+        rocs = [
+            Roc.of_counts(targets, impostors) if targets.any() and impostors.any() else None
+            for targets, impostors in zip(*counts, strict=True)
+        ]
+        rocs[0] = Roc.of(scores[target], scores[impostor])
+        return lambda figure: Estimate(np.array([figure(roc) if roc else np.nan for roc in rocs]))

@@ -1,0 +1,61 @@
+"""Finding recordings in folders as people keep them."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from timbrel.errors import CorpusError
+from timbrel.names import speaker_name
+
+# Whatever else is in a folder is taken for a recording, so that none is passed over in silence.
+NOT_RECORDINGS = frozenset(
+    ".txt .text .trans .lab .phn .wrd .textgrid .stm .ctm .rttm .srt .vtt .cue .md .rtf .pdf .doc "
+    ".docx .odt .xls .xlsx .csv .tsv .json .jsonl .xml .html .yaml .yml .ini .log .db .lst .m3u "
+    ".jpg .jpeg .png .gif .md5 .asd .pkf .reapeaks .zip .py .sh .timbrel".split()
+)
+NOT_RECORDING_NAMES = frozenset({"readme", "license", "licence", "prompts", "icon\r"})
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
+
+
+def recordings_in(folder: Path) -> list[Path]:
+    """At any depth, in name order. Links are followed, each folder once."""
+    found, seen = [], set()
+
+    def refuse(error: OSError) -> None:
+        raise CorpusError(f"{error.filename}: {error.strerror}")
+
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not _is_clutter(name))
+        found += [
+            Path(parent, name)
+            for name in sorted(files)
+            if not _is_clutter(name)
+            and os.path.splitext(name)[1].lower() not in NOT_RECORDINGS
+            and name.lower() not in NOT_RECORDING_NAMES
+        ]
+    return found
+
+
+def speaker_folders(folder: Path) -> dict[str, list[Path]]:
+    """One sub-folder a speaker."""
+    if not folder.is_dir():
+        raise CorpusError(f"{folder}: no such folder")
+    speakers: dict[str, list[Path]] = {}
+    for path in recordings_in(folder):
+        name, *inside = path.relative_to(folder).parts
+        if not inside:
+            raise CorpusError(
+                f"{path}: expected one sub-folder a speaker, but this file is in none"
+            )
+        speakers.setdefault(speaker_name(name), []).append(path)
+    if not speakers:
+        raise CorpusError(f"{folder}: expected one sub-folder a speaker, but found no recordings")
+    return speakers

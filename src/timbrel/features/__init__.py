@@ -1,0 +1,1 @@
+"""Samples to frames: speech detection, quality, LPC cepstra and mel bands."""

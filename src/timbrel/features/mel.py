@@ -1,0 +1,82 @@
+"""Mel spectra, scaled by the local speech level so that gain does not matter.
+
+Time is counted in ticks of 40 ms. A tick holds four mel frames, and the third is centred on it.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from scipy.fft import rfft
+
+from timbrel.arrays import Floats
+from timbrel.audio.samples import RATE
+
+BANDS = 80
+TICK = 640
+TICK_SECONDS = TICK / RATE
+FRAMES_PER_TICK = 4
+CENTRE_FRAME = 2
+WINDOW = 512
+LEVEL_REACH = 25  # ticks on each side: long enough to span a pause between words
+LEVEL_FLOOR = 1e-10  # under the dither of 16-bit audio; keeps digital silence finite
+DYNAMIC_RANGE = 1e6  # what lies further under the level is the recorder, not the voice
+
+_EDGES = 700 * (np.geomspace(1 + 40 / 700, 1 + 7600 / 700, BANDS + 2) - 1)
+CENTRES = _EDGES[1:-1]
+_HANN = np.hanning(WINDOW + 2)[1:-1].astype(np.float32)
+
+
+def bands_between(low: float, high: float) -> slice:
+    return slice(int(np.searchsorted(CENTRES, low)), int(np.searchsorted(CENTRES, high)))
+
+
+TELEPHONE_BANDS = bands_between(300, 3400)
+
+
+@cache
+def filter_bank() -> Floats:
+    """Triangles, (frequency bins, BANDS)."""
+    hertz = np.fft.rfftfreq(WINDOW, 1 / RATE)[:, None]
+    rising = (hertz - _EDGES[:-2]) / (CENTRES - _EDGES[:-2])
+    falling = (_EDGES[2:] - hertz) / (_EDGES[2:] - CENTRES)
+    bank: Floats = np.minimum(rising, falling).clip(0).astype(np.float32)
+    return bank
+
+
+def mel_power(samples: Floats, frames_per_tick: int) -> Floats:
+    """Band powers, (ticks, frames_per_tick, BANDS): all of a tick's frames, or 1 for its centre."""
+    ticks = len(samples) // TICK
+    hop = TICK // frames_per_tick
+    # The first difference flattens the spectrum and removes any DC offset exactly.
+    padded = np.zeros(len(samples) + WINDOW, np.float32)
+    np.subtract(samples[1:], samples[:-1], out=padded[WINDOW // 2 + 1 : -WINDOW // 2])
+    first = TICK // 2 % hop
+    frames = as_strided(padded[first:], (ticks * frames_per_tick, WINDOW), (4 * hop, 4))
+    power = np.abs(rfft(frames * _HANN, overwrite_x=True))
+    power *= power
+    bands: Floats = (power @ filter_bank()).reshape(ticks, frames_per_tick, BANDS)
+    return bands
+
+
+def centre_frames(frames: Floats) -> Floats:
+    return frames[:, frames.shape[1] * CENTRE_FRAME // FRAMES_PER_TICK]
+
+
+def neighbourhoods(values: Floats, reach: int) -> Floats:
+    """Each value among its neighbours, (len(values), 2 reach + 1), with zeros past the ends."""
+    padded = np.zeros(len(values) + 2 * reach, values.dtype)
+    padded[reach : reach + len(values)] = values
+    return as_strided(padded, (len(values), 2 * reach + 1), padded.strides * 2)
+
+
+def log_mel(power: Floats) -> Floats:
+    """Log power relative to the loudest tick nearby: 0 is silence, and the loudest is near 14."""
+    energy = centre_frames(power)[:, TELEPHONE_BANDS].sum(axis=1)
+    level = neighbourhoods(energy, LEVEL_REACH).max(axis=1, initial=LEVEL_FLOOR)
+    scaled = power * (DYNAMIC_RANGE / level)[:, None, None]
+    scaled += 1
+    logs: Floats = np.log(scaled, out=scaled)
+    return logs

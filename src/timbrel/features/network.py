@@ -1,0 +1,38 @@
+"""A network in ONNX form, run on the calling thread."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from timbrel.arrays import Floats
+from timbrel.errors import ModelError
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Maps one recording's frames, (frames, bands), to a row for each tick."""
+
+    onnx: bytes = field(repr=False)
+
+    @cached_property
+    def _session(self) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        # A model can name files that hold its weights. This makes it look where none can be.
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", os.devnull
+        )
+        try:
+            return onnxruntime.InferenceSession(self.onnx, options, ["CPUExecutionProvider"])
+        except Exception:  # its errors share no base class
+            raise ModelError("the system's network is damaged, or refers to other files") from None
+
+    def __call__(self, frames: Floats) -> Floats:
+        rows: Floats = self._session.run(None, {"frames": frames[None]})[0][0]
+        return rows

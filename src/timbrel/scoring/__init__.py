@@ -1,0 +1,1 @@
+"""Raw scores to calibrated scores and decisions."""

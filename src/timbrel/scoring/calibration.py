@@ -1,0 +1,57 @@
+"""Normalised scores to log-likelihood ratios, and false-accept rates to thresholds.
+
+Both depend on how much speech each side has and how noisy it is. Each side is described by
+c = [1, 1 / sqrt(seconds), noise], and each parameter of a trial is a form c_probe' W c_enrolment.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from timbrel.arrays import Floats
+from timbrel.features.quality import Quality
+
+
+def conditions(qualities: Sequence[Quality]) -> Floats:
+    return np.array([(1, quality.speech_seconds**-0.5, quality.noise) for quality in qualities])
+
+
+@dataclass(frozen=True, eq=False)
+class Tail:
+    """The upper confidence bound on false accepts, against the standardised impostor score."""
+
+    scores: Floats  # rising
+    rates: Floats  # falling
+    decay: float  # of the log rate a unit of score, beyond the last measured point
+
+    @property
+    def lowest_rate(self) -> float:
+        return float(self.rates[-1])
+
+    def score_at(self, rate: float) -> float:
+        # An exponential tail is heavier than a Gaussian one, so this errs towards rejecting.
+        beyond = max(0.0, np.log(self.lowest_rate / rate)) / self.decay
+        return float(np.interp(-np.log(rate), -np.log(self.rates), self.scores) + beyond)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    forms: Floats  # (4, 3, 3): impostors' mean and log spread; the ratio's log slope and offset
+    probe_range: Floats  # (2, 3): the conditions it was fitted on, which it never extrapolates
+    enrolment_range: Floats
+    tail: Tail
+
+    def apply(
+        self, scores: Floats, probes: Floats, enrolments: Floats, rates: Sequence[float]
+    ) -> tuple[Floats, Floats]:
+        """Log-likelihood ratios, and the ratio that an impostor passes at most at each rate."""
+        mean, log_spread, log_slope, offset = (
+            probes.clip(*self.probe_range) @ self.forms @ enrolments.clip(*self.enrolment_range).T
+        )
+        slope = np.exp(log_slope)
+        spread = np.exp(log_spread)
+        bars = [slope * (mean + spread * self.tail.score_at(rate)) + offset for rate in rates]
+        return slope * scores + offset, np.stack(bars, axis=2)

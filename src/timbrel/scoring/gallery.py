@@ -1,0 +1,78 @@
+"""Enrolled voices, ready to be scored against probes of either bandwidth."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from timbrel.arrays import Integers
+from timbrel.extractor import Voice, Voiceprint
+from timbrel.features.quality import BANDWIDTHS, Band
+from timbrel.scoring.scorer import Panel, Scorer, Scores
+
+ENOUGH_IN_BAND = 4.0  # seconds; with less, plenty of speech in the other band is worth more
+
+
+def _band_for(voice: Voice, probe_band: Band) -> Band:
+    def worth(band: Band) -> tuple[float, bool]:
+        return min(voice[band].quality.speech_seconds, ENOUGH_IN_BAND), band == probe_band
+
+    return max(voice, key=worth)
+
+
+class Gallery:
+    """Panels are made when a probe first needs them, and then only mended. Not thread-safe."""
+
+    def __init__(
+        self, scorer: Callable[[Band, Band], Scorer], voices: Mapping[str, Voice] | None = None
+    ) -> None:
+        self._scorer = scorer
+        self.names: list[str] = []
+        self._voices: list[Voice] = []
+        self._columns: dict[str, int] = {}
+        self._stale: dict[Band, set[int]] = {band: set() for band in BANDWIDTHS}
+        self._panels: dict[tuple[Band, Band], tuple[Integers, Panel]] = {}
+        self.update(voices or {})
+
+    def update(self, voices: Mapping[str, Voice]) -> None:
+        """Add speakers, or replace their voices."""
+        for name, voice in voices.items():
+            column = self._columns.setdefault(name, len(self.names))
+            self.names[column : column + 1] = [name]
+            self._voices[column : column + 1] = [voice]
+            for stale in self._stale.values():
+                stale.add(column)
+
+    def _refresh(self, probe_band: Band) -> None:
+        stale = sorted(self._stale[probe_band])
+        for band in BANDWIDTHS if stale else ():
+            fresh = [i for i in stale if _band_for(self._voices[i], probe_band) == band]
+            columns, panel = self._panels.get((band, probe_band), (np.zeros(0, int), None))
+            kept = ~np.isin(columns, stale)
+            if fresh:
+                added = self._scorer(band, probe_band).panel([self._voices[i][band] for i in fresh])
+                panel = panel.changed(kept, added) if panel else added
+            elif panel:
+                panel = panel.changed(kept, Panel(*(part[:0] for part in panel)))
+            if panel:
+                self._panels[band, probe_band] = np.r_[columns[kept], fresh].astype(int), panel
+        self._stale[probe_band].clear()
+
+    def score(self, probes: Sequence[Voiceprint], *rates: float) -> Scores:
+        """Every probe against every speaker, with a threshold for each rate of false accepts."""
+        shape = len(probes), len(self.names)
+        raw, normalised, ratios = np.empty((3, *shape))
+        scores = Scores(raw, normalised, ratios, np.empty((*shape, len(rates))), np.empty(shape))
+        for probe_band in BANDWIDTHS:
+            rows = [i for i, probe in enumerate(probes) if probe.quality.band == probe_band]
+            if not rows:
+                continue
+            self._refresh(probe_band)
+            for pairing, (columns, panel) in self._panels.items():
+                if pairing[1] == probe_band and len(columns):
+                    part = self._scorer(*pairing).score([probes[i] for i in rows], panel, rates)
+                    where = np.array(rows)[:, None], columns
+                    for whole, values in zip(scores, part, strict=True):
+                        whole[where] = values
+        return scores

@@ -1,0 +1,80 @@
+"""Raw, normalised and calibrated scores for one pairing of bandwidths."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from timbrel.arrays import Flags, Floats
+from timbrel.extractor import Voiceprint
+from timbrel.methods.base import Method
+from timbrel.scoring.calibration import Calibration, conditions
+from timbrel.scoring.cohort import Cohort
+
+
+class Scores(NamedTuple):
+    """Each is (probes, speakers)."""
+
+    raw: Floats
+    normalised: Floats  # by the cohort
+    score: Floats  # natural-log likelihood ratio; without calibration, the raw score
+    threshold: Floats  # (probes, speakers, rates); infinite without calibration
+    lowest_rate: Floats  # that was measured; under it, a threshold is extrapolated
+
+
+class Panel(NamedTuple):
+    """Templates made ready for one scorer."""
+
+    rows: Floats  # the method's gallery: the cohort's rows, then the speakers'
+    summaries: Floats  # of each speaker's scores against the cohort
+    conditions: Floats
+
+    def changed(self, kept: Flags, added: Panel) -> Panel:
+        """With only the `kept` speakers, followed by those of `added`."""
+        cohort = len(self.rows) - len(kept)
+        return Panel(
+            np.concatenate([self.rows[np.r_[np.ones(cohort, bool), kept]], added.rows[cohort:]]),
+            np.concatenate([self.summaries[kept], added.summaries]),
+            np.concatenate([self.conditions[kept], added.conditions]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    method: Method  # tuned
+    cohort: Cohort | None = None
+    calibration: Calibration | None = None
+
+    @cached_property
+    def _cohort_rows(self) -> list[Floats]:
+        return [self.method.gallery(self.cohort.templates)] if self.cohort else []
+
+    def panel(self, templates: Sequence[Voiceprint]) -> Panel:
+        vectors, qualities = zip(*templates, strict=True)
+        rows = self.method.gallery(vectors)
+        summaries: Floats = np.zeros((len(rows), 2))
+        if self.cohort:
+            summaries = self.cohort.of_templates(self.method.score(self.cohort.probes, rows))
+        return Panel(np.concatenate([*self._cohort_rows, rows]), summaries, conditions(qualities))
+
+    def normalise(self, probes: Sequence[Voiceprint], panel: Panel) -> tuple[Floats, Floats]:
+        """Raw and normalised scores. Cohort and speakers are scored in one batch."""
+        scores = self.method.score([probe.vector for probe in probes], panel.rows)
+        if not self.cohort:
+            return scores, scores
+        strangers, raw = np.split(scores, [len(self.cohort.templates)], axis=1)
+        return raw, self.cohort.normalised(raw, self.cohort.of_probes(strangers), panel.summaries)
+
+    def score(self, probes: Sequence[Voiceprint], panel: Panel, rates: Sequence[float]) -> Scores:
+        raw, scores = self.normalise(probes, panel)
+        if not self.calibration:
+            never = np.full((*raw.shape, len(rates)), np.inf)
+            return Scores(raw, scores, raw, never, np.zeros(raw.shape))
+        heard = conditions([probe.quality for probe in probes])
+        ratios, thresholds = self.calibration.apply(scores, heard, panel.conditions, rates)
+        lowest = np.full(raw.shape, self.calibration.tail.lowest_rate)
+        return Scores(raw, scores, ratios, thresholds, lowest)

@@ -1,0 +1,52 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    def required(kind: type[sa.types.TypeEngine], *names: str) -> list[sa.Column]:  # type: ignore[type-arg]
+        return [sa.Column(name, kind, nullable=False) for name in names]
+
+    def owner() -> sa.Column[int]:
+        speaker = sa.ForeignKey("timbrel_speakers.id", ondelete="CASCADE")
+        return sa.Column("speaker_id", sa.Integer, speaker, nullable=False)
+
+    op.create_table(
+        "timbrel_state",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        *required(sa.BigInteger, "revision", "removals"),
+        *required(sa.Text, "system_digest", "fingerprint"),
+        *required(sa.Boolean, "keep_audio"),
+    )
+    op.create_table(
+        "timbrel_system",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        *required(sa.LargeBinary, "data"),
+    )
+    op.create_table(
+        "timbrel_speakers",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("name", sa.Text, nullable=False, unique=True),
+        sa.Column("revision", sa.BigInteger, nullable=False, index=True),
+    )
+    op.create_table(
+        "timbrel_voiceprints",
+        owner(),
+        *required(sa.Text, "band"),
+        *required(sa.LargeBinary, "quality", "template"),
+        sa.PrimaryKeyConstraint("speaker_id", "band"),
+    )
+    op.create_table(
+        "timbrel_recordings",
+        sa.Column("id", sa.Integer, primary_key=True),
+        owner(),
+        *required(sa.Text, "digest", "label"),
+        *required(sa.LargeBinary, "quality", "statistics"),
+        sa.Column("channel", sa.Integer),
+        sa.Column("audio", sa.LargeBinary),
+        sa.UniqueConstraint("speaker_id", "digest"),
+    )

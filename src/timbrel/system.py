@@ -1,0 +1,103 @@
+"""A system: an extractor, and the cohorts and calibrations that turn its scores into decisions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from timbrel.archive import Archive
+from timbrel.errors import ModelError
+from timbrel.extractor import Extractor, Voice
+from timbrel.features.frames import MelFrontEnd
+from timbrel.features.lpc import LpcFrontEnd
+from timbrel.features.network import Network
+from timbrel.features.quality import Band
+from timbrel.features.ready_made import ReadyMade
+from timbrel.files import replacing
+from timbrel.methods.eigenspace import Eigenspace
+from timbrel.methods.embedding import Embedding, Pooling, Projection
+from timbrel.methods.fusion import Fusion
+from timbrel.methods.gmm import Gmm
+from timbrel.methods.hmm import Hmm
+from timbrel.methods.mar import Mar
+from timbrel.scoring.calibration import Calibration, Tail
+from timbrel.scoring.cohort import Cohort
+from timbrel.scoring.gallery import Gallery
+from timbrel.scoring.scorer import Scorer
+
+LARGEST_FILE = 512 << 20
+
+
+def pairing(enrolment: Band, probe: Band) -> str:
+    return f"{enrolment}/{probe}"
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    name: str
+    extractor: Extractor = field(repr=False)
+    # By `pairing`. Where one is missing, speakers are ranked but no one is accepted.
+    scorers: dict[str, Scorer] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the extractor: systems with one fingerprint can share enrolled voices."""
+        return _ARCHIVE.fingerprint(self.extractor)
+
+    def scorer(self, enrolment: Band, probe: Band) -> Scorer:
+        return self.scorers.get(pairing(enrolment, probe)) or Scorer(self.extractor.method)
+
+    def gallery(self, voices: Mapping[str, Voice] | None = None) -> Gallery:
+        return Gallery(self.scorer, voices)
+
+    def to_bytes(self) -> bytes:
+        return _ARCHIVE.dump(self)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> System:
+        system = _ARCHIVE.load(data)
+        if not isinstance(system, System) or not isinstance(system.extractor, Extractor):
+            raise ModelError("it holds no system")
+        return system
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(path) as partial:
+            partial.write_bytes(self.to_bytes())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> System:
+        try:
+            if os.path.getsize(path) > LARGEST_FILE:
+                raise ModelError(f"it is over the limit of {LARGEST_FILE >> 20} MB")
+            with open(path, "rb") as file:
+                return cls.from_bytes(file.read(LARGEST_FILE))
+        except (OSError, ModelError) as error:
+            cause = getattr(error, "strerror", error)
+            raise ModelError(f"{path}: cannot load the system: {cause}") from None
+
+
+# These names are in users' files: add to them, never change them.
+_ARCHIVE = Archive(
+    {
+        "system": System,
+        "extractor": Extractor,
+        "network": Network,
+        "lpc": LpcFrontEnd,
+        "mel": MelFrontEnd,
+        "ready-made": ReadyMade,
+        "eigenspace": Eigenspace,
+        "mar": Mar,
+        "gmm": Gmm,
+        "hmm": Hmm,
+        "fusion": Fusion,
+        "embedding": Embedding,
+        "pooling": Pooling,
+        "projection": Projection,
+        "scorer": Scorer,
+        "cohort": Cohort,
+        "calibration": Calibration,
+        "tail": Tail,
+    }
+)

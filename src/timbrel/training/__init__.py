@@ -1,0 +1,1 @@
+"""Fitting of systems. Only this package imports torch."""
