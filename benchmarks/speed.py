@@ -42,6 +42,10 @@ import timbrel.__main__
 """
 
 
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+
+
 def race(work, peer, ours, theirs, rounds=7, count=1):
     """A row of median CPU times. `count` is how many items one call works through."""
     times = []
@@ -52,7 +56,7 @@ def race(work, peer, ours, theirs, rounds=7, count=1):
             run()
             times[-1].append((time.process_time() - start) / count)
     mine, other = np.median(times[1:], axis=0)
-    return [work, f"{mine * 1e3:.3g} ms", peer, f"{other * 1e3:.3g} ms", f"{other / mine:.3g}x"]
+    return [work, duration(mine), peer, duration(other), f"{other / mine:.3g}x"]
 
 
 def each(function, items):

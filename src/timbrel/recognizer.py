@@ -27,10 +27,9 @@ from timbrel.extractor import Source, Voice
 from timbrel.names import speaker_name
 from timbrel.progress import Track, silently
 from timbrel.scoring.decision import DEFAULT_FAR, Decision, check_far, decide
-from timbrel.scoring.gallery import Gallery
 from timbrel.store.database import default_location
 from timbrel.store.exports import read_export, write_export
-from timbrel.store.store import Entry, Reader, Store, Writer
+from timbrel.store.store import Entry, Store, Writer
 from timbrel.store.view import View
 from timbrel.system import System
 
@@ -55,7 +54,7 @@ class Recognizer:
         check_far(far)
         self.far = far
         self._store = Store(default_location() if store is None else store)
-        self._view = View()
+        self._view = View(self._store)
         self._lock = threading.RLock()
         self._requested, self._keep_audio = system, keep_audio
         if create and not self._store.exists():
@@ -133,9 +132,7 @@ class Recognizer:
             with self._store.writing() as writer:
                 is_new = writer.voice(name) is None
                 voice, added = self._add(writer, system, name, offered, force=force)
-            with self._store.reading() as reader:
-                system, everyone = self._view.system(reader), self._view.everyone(reader)
-            warnings = list(enrolment.other_names(system, everyone, name, added))
+            warnings = list(enrolment.other_names(*self._view.gallery(), name, added))
         if is_new and not force:
             warnings += enrolment.mixed_voices(system, added)
         return Enrolment.of(name, voice, offered, added, warnings)
@@ -162,8 +159,7 @@ class Recognizer:
         self, name: str, audio: Source, *, far: float | None = None, channel: int | None = None
     ) -> Decision:
         """Is this `name`? Another person is accepted with a chance of at most `far`."""
-        name = speaker_name(name)
-        return self._decide(audio, lambda reader: self._view.one(reader, name), far, channel, None)
+        return self._decide(audio, speaker_name(name), far, channel, None)
 
     def identify(
         self, audio: Source, top: int = 3, *, far: float | None = None, channel: int | None = None
@@ -171,20 +167,21 @@ class Recognizer:
         """Who is this? A stranger gets any name with a chance of at most `far`."""
         if not isinstance(top, int) or top < 1:
             raise InvalidArgumentError(f"top must be a whole number from 1, got {top!r}")
-        return self._decide(audio, self._view.everyone, far, channel, top)
+        return self._decide(audio, None, far, channel, top)
 
     def _decide(
         self,
         audio: Source,
-        gallery_from: Callable[[Reader], Gallery],
+        claimed: str | None,
         far: float | None,
         channel: int | None,
         top: int | None,
     ) -> Decision:
         far = self.far if far is None else far
         check_far(far)
-        with self._lock, self._store.reading() as reader:
-            extractor, gallery = self._view.system(reader).extractor, gallery_from(reader)
+        with self._lock:
+            system, gallery = self._view.gallery(claimed)
+        extractor = system.extractor
         recording = extractor.extract(audio, channel)
         undecided = Decision(
             label(audio),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,9 +55,10 @@ class Resampler:
         pairs, self._pair_of = np.unique(claimed * count + speaking, return_inverse=True)
         self._first, self._second = np.divmod(pairs, count)
         self._count = count
+        self._kept = list(self._blocks()) if len(pairs) * RESAMPLES <= MOST_WEIGHTS else None
 
-    def _weights(self) -> Iterator[Floats]:
-        """Blocks of (pairs, resamples), the same every time; first the sample itself."""
+    def _blocks(self) -> Iterator[Floats]:
+        """Weights as (pairs, resamples), the same every time; first the sample itself."""
         rng = np.random.default_rng(0)
         yield np.ones((len(self._first), 1))
         block = max(1, MOST_WEIGHTS // max(len(self._first), self._count))
@@ -69,6 +70,9 @@ class Resampler:
             weights = drawn[self._first]
             weights *= np.where((self._first == self._second)[:, None], 1, drawn[self._second])
             yield weights
+
+    def _weights(self) -> Iterable[Floats]:
+        return self._kept or self._blocks()
 
     def _totals(self, bins: Integers, values: NDArray[Any], chosen: Flags, size: int) -> Floats:
         """Weighted sums of `values` in each bin, (1 + RESAMPLES, size)."""

@@ -24,7 +24,7 @@ class Corpus:
 
 
 def _clip(path: Path, speaker_folder: Path) -> Clip:
-    inside = path.relative_to(speaker_folder).parts
+    inside = path.parts[len(speaker_folder.parts) :]
     return Clip(label(path), path, inside[0] if len(inside) > 1 else "")
 
 
@@ -33,7 +33,7 @@ def read_speakers(folder: Path) -> Clips:
     if is_kaldi(folder):
         return kaldi_speakers(folder)
     return {
-        name: [_clip(path, folder / path.relative_to(folder).parts[0]) for path in paths]
+        name: [_clip(path, folder / path.parts[len(folder.parts)]) for path in paths]
         for name, paths in speaker_folders(folder).items()
     }
 
@@ -75,7 +75,7 @@ def _strangers(folder: Path) -> Clips:
         return kaldi_speakers(folder)
     strangers: Clips = {}
     for path in recordings_in(folder):
-        name = unicodedata.normalize("NFC", path.relative_to(folder).parts[0])
+        name = unicodedata.normalize("NFC", path.parts[len(folder.parts)])
         strangers.setdefault(name, []).append(Clip(label(path), path))
     return strangers
 

@@ -50,7 +50,7 @@ def speaker_folders(folder: Path) -> dict[str, list[Path]]:
         raise CorpusError(f"{folder}: no such folder")
     speakers: dict[str, list[Path]] = {}
     for path in recordings_in(folder):
-        name, *inside = path.relative_to(folder).parts
+        name, *inside = path.parts[len(folder.parts) :]
         if not inside:
             raise CorpusError(
                 f"{path}: expected one sub-folder a speaker, but this file is in none"

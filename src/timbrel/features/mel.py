@@ -20,6 +20,7 @@ TICK_SECONDS = TICK / RATE
 FRAMES_PER_TICK = 4
 CENTRE_FRAME = 2
 WINDOW = 512
+BLOCK_FRAMES = 100  # their spectra stay in cache
 LEVEL_REACH = 25  # ticks on each side: long enough to span a pause between words
 LEVEL_FLOOR = 1e-10  # under the dither of 16-bit audio; keeps digital silence finite
 DYNAMIC_RANGE = 1e6  # what lies further under the level is the recorder, not the voice
@@ -46,6 +47,17 @@ def filter_bank() -> Floats:
     return bank
 
 
+@cache
+def _bank_in_groups() -> list[tuple[slice, slice, Floats]]:
+    """Most of the bank is zeros, so each group of bands takes only its own bins."""
+    groups = []
+    for bands in (slice(0, 48), slice(48, 64), slice(64, BANDS)):
+        used = np.flatnonzero(filter_bank()[:, bands].any(axis=1))
+        bins = slice(used[0], used[-1] + 1)
+        groups.append((bins, bands, filter_bank()[bins, bands].copy()))
+    return groups
+
+
 def mel_power(samples: Floats, frames_per_tick: int) -> Floats:
     """Band powers, (ticks, frames_per_tick, BANDS): all of a tick's frames, or 1 for its centre."""
     ticks = len(samples) // TICK
@@ -55,10 +67,14 @@ def mel_power(samples: Floats, frames_per_tick: int) -> Floats:
     np.subtract(samples[1:], samples[:-1], out=padded[WINDOW // 2 + 1 : -WINDOW // 2])
     first = TICK // 2 % hop
     frames = as_strided(padded[first:], (ticks * frames_per_tick, WINDOW), (4 * hop, 4))
-    power = np.abs(rfft(frames * _HANN, overwrite_x=True))
-    power *= power
-    bands: Floats = (power @ filter_bank()).reshape(ticks, frames_per_tick, BANDS)
-    return bands
+    bands = np.empty((len(frames), BANDS), np.float32)
+    for start in range(0, len(frames), BLOCK_FRAMES):
+        block = slice(start, start + BLOCK_FRAMES)
+        power = np.abs(rfft(frames[block] * _HANN, overwrite_x=True))
+        power *= power
+        for bins, group, weights in _bank_in_groups():
+            np.matmul(power[:, bins], weights, out=bands[block, group])
+    return bands.reshape(ticks, frames_per_tick, BANDS)
 
 
 def centre_frames(frames: Floats) -> Floats:

@@ -77,7 +77,7 @@ def detect(detector: Network, window: Window, mel: Floats) -> tuple[Flags, Quali
     power = np.expm1(centres[counted]).sum(axis=0)
     magnitudes = np.abs(window.samples[window.core.start * TICK : window.core.stop * TICK])
     # Floats far over 1 are on some other scale, not clipped.
-    clipped = np.count_nonzero(magnitudes > 0.985) - np.count_nonzero(magnitudes > 1.2)
+    clipped = np.count_nonzero(magnitudes[magnitudes > 0.985] <= 1.2)
     return speech, Quality(
         speech_seconds=len(counted) * TICK_SECONDS,
         clipped_seconds=int(clipped) / TICK * TICK_SECONDS,

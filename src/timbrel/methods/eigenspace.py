@@ -52,7 +52,7 @@ class Eigenspace(Method):
     def probe(self, statistics: Floats) -> Floats:
         """The mean, over the covariance: (1 + dimension, dimension)."""
         count, mean, products = centred(statistics)
-        return np.vstack([mean, products[0] / count], dtype=np.float32)
+        return np.concatenate([mean[None], products[0] / count], dtype=np.float32)
 
     def template(self, recordings: Sequence[Floats]) -> Floats:
         """The mean, over the top eigenvectors (eq. 1): (1 + k, dimension)."""
@@ -69,7 +69,9 @@ class Eigenspace(Method):
             complements[:] = 0
         return np.concatenate([means, means @ complements, complements], axis=1)
 
-    def distances(self, probes: Sequence[Floats], gallery: Floats, distance: Distance) -> Floats:
+    def distances(
+        self, probes: Sequence[Floats] | Floats, gallery: Floats, distance: Distance
+    ) -> Floats:
         """One of the paper's distances, (probes, speakers), by matrix products."""
         stacked = np.asarray(probes, np.float64)
         m, products = stacked[:, 0], stacked[:, 1:]
@@ -78,7 +80,7 @@ class Eigenspace(Method):
         match distance:
             case "integrated":
                 alpha = self.fitted_alpha if self.alpha is None else self.alpha
-                dynamic, static = self._log_distances(probes, gallery)
+                dynamic, static = self._log_distances(stacked, gallery)
                 return dynamic + alpha * static
             case "dynamic":
                 result = products.reshape(len(m), -1) @ q.T
@@ -89,7 +91,9 @@ class Eigenspace(Method):
                 result = products.reshape(len(m), -1) @ q.T - 2 * m @ q_mu.T + np.vecdot(mu, q_mu)
         return np.maximum(result, SMALLEST_DISTANCE)
 
-    def _log_distances(self, probes: Sequence[Floats], gallery: Floats) -> tuple[Floats, Floats]:
+    def _log_distances(
+        self, probes: Sequence[Floats] | Floats, gallery: Floats
+    ) -> tuple[Floats, Floats]:
         return (
             np.log(self.distances(probes, gallery, "dynamic")),
             np.log(self.distances(probes, gallery, "static")),

@@ -29,8 +29,8 @@ from timbrel.methods.moments import centred
 VARIANCE_FLOOR = 1e-3  # of a learned feature, as in training
 EIGENVALUE_FLOOR = 0.2  # of the whitened covariance: short clips cannot fill every direction
 DIFFERENCE_REACH = 2  # frames on each side
-NETWORK_SHARE = 0.6  # of the cosine
-SHRINKAGE = 1.0  # of the within-speaker covariance towards a sphere, in mean eigenvalues
+NETWORK_SHARE = 0.55  # of the cosine
+SHRINKAGE = 0.6  # of the within-speaker covariance towards a sphere, in mean eigenvalues
 SHRINKAGE_SPEAKERS = 30  # with fewer speakers than this, it is trusted less still
 
 

@@ -17,17 +17,24 @@ def lagged_moments(frames: Frames, order: int) -> Floats:
 
     A pair counts if t is in the core and all frames from t - k to t are speech.
     """
-    count, dimension = frames.values.shape
-    padded = np.zeros((order + count, dimension + 1))
-    padded[order:, :-1] = frames.values
-    padded[order:, -1] = frames.speech
-    start, stop = frames.core.start + order, frames.core.stop + order
-    unbroken = padded[start:stop]
-    moments = np.empty((order + 1, dimension + 1, dimension + 1))
-    for lag in range(order + 1):
-        earlier = padded[start - lag : stop - lag]
-        unbroken = unbroken * earlier[:, -1:]
-        moments[lag] = unbroken.T @ earlier
+    values, speech, core = frames
+    size = values.shape[1]
+    moments = np.empty((order + 1, size + 1, size + 1))
+    paired = speech
+    for lag, products in enumerate(moments):
+        if lag:
+            paired = speech & np.append(False, paired[:-1])
+        if not lag and paired[core].all():
+            later = earlier = values[core]
+        else:
+            times = np.flatnonzero(paired[core]) + core.start
+            later = values.take(times, axis=0)
+            earlier = values.take(times - lag, axis=0) if lag else later
+        ones = np.ones(len(later))
+        products[:-1, :-1] = later.T @ earlier
+        products[:-1, -1] = ones @ later
+        products[-1, :-1] = ones @ earlier if lag else products[:-1, -1]
+        products[-1, -1] = len(later)
     return moments
 
 
@@ -35,6 +42,6 @@ def centred(moments: Floats) -> tuple[float, Floats, Floats]:
     """The frame count, the mean, and the lagged sums of products about that mean."""
     count = max(float(moments[0, -1, -1]), 1.0)
     mean = moments[0, -1, :-1].astype(np.float64) / count
-    remove_mean = np.eye(len(mean), len(mean) + 1)
-    remove_mean[:, -1] = -mean
-    return count, mean, remove_mean @ moments @ remove_mean.T
+    sums_later, sums_earlier = moments[:, :-1, -1:], moments[:, -1:, :-1]
+    about_mean = sums_earlier - moments[:, -1:, -1:] * mean
+    return count, mean, moments[:, :-1, :-1] - sums_later * mean - mean[:, None] * about_mean

@@ -39,7 +39,7 @@ class Tail:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    forms: Floats  # (4, 3, 3): impostors' mean and log spread; the ratio's log slope and offset
+    forms: Floats  # (4, 3, 3): the start and log reach of the impostors' tail; log slope; offset
     probe_range: Floats  # (2, 3): the conditions it was fitted on, which it never extrapolates
     enrolment_range: Floats
     tail: Tail
@@ -48,10 +48,10 @@ class Calibration:
         self, scores: Floats, probes: Floats, enrolments: Floats, rates: Sequence[float]
     ) -> tuple[Floats, Floats]:
         """Log-likelihood ratios, and the ratio that an impostor passes at most at each rate."""
-        mean, log_spread, log_slope, offset = (
+        start, log_reach, log_slope, offset = (
             probes.clip(*self.probe_range) @ self.forms @ enrolments.clip(*self.enrolment_range).T
         )
         slope = np.exp(log_slope)
-        spread = np.exp(log_spread)
-        bars = [slope * (mean + spread * self.tail.score_at(rate)) + offset for rate in rates]
+        reach = np.exp(log_reach)
+        bars = [slope * (start + reach * self.tail.score_at(rate)) + offset for rate in rates]
         return slope * scores + offset, np.stack(bars, axis=2)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -77,9 +77,7 @@ class Database:
             with self._engine.begin() as connection:
                 yield connection
         except sa.exc.DBAPIError as error:
-            # The first line only: a server's details can quote the row.
-            cause = str(error.orig).partition("\n")[0]
-            raise StoreError(f"{self.name}: {cause}") from None
+            raise self._failure(error.orig) from None
 
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
@@ -88,6 +86,20 @@ class Database:
             repeatable = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
             connection.exec_driver_sql("BEGIN" if self._path else repeatable)
             yield connection
+
+    def scalar(self, query: str) -> Any:
+        """Straight through the driver, for the one query that every decision makes."""
+        try:
+            with closing(self._engine.raw_connection()) as connection:
+                cursor = connection.cursor()
+                cursor.execute(query)
+                return cursor.fetchall()[0][0]
+        except (sa.exc.DBAPIError, self._engine.dialect.loaded_dbapi.Error) as error:
+            raise self._failure(getattr(error, "orig", error)) from None
+
+    def _failure(self, cause: object) -> StoreError:
+        # The first line only: a server's details can quote the row.
+        return StoreError(f"{self.name}: " + str(cause).partition("\n")[0])
 
     def version(self) -> str | None:
         """None where there is no store yet."""

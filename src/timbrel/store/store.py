@@ -193,6 +193,10 @@ class Store(Database):
         if not self.exists():
             raise StoreError(f"{self.name}: there is no store here; enrol someone to create it")
 
+    def revision(self) -> int:
+        self.require()
+        return int(self.scalar(f"SELECT revision FROM {schema.state.name}"))
+
     @contextmanager
     def reading(self) -> Iterator[Reader]:
         self.require()

@@ -12,8 +12,10 @@ from scipy.special import expit
 from timbrel.arrays import Flags, Floats, Integers
 from timbrel.scoring.calibration import Calibration, Tail
 
-MOST_FITTED = 30_000  # trials of each kind in a regression; the tail uses all
+MOST_FITTED = 60_000  # trials of each kind in a regression; the tail uses all
 RIDGE = 1e-4
+TAIL_SHARE = 0.03
+SMOOTHING = 0.05  # rounds the corner of the quantile loss, in normalised scores
 CONFIDENCE = 0.95
 RESAMPLES = 300
 FEWEST_PAIRS = 30  # a rate counts as measured if this many pairs of speakers make up its errors
@@ -34,36 +36,50 @@ class Trials(NamedTuple):
         return (self.probe[:, :, None] * self.enrolment[:, None]).reshape(-1, 9)
 
 
-Loss = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
+Loss = Callable[..., tuple[Floats, ...]]
 
 
-def _two_forms(terms: Floats, weights: Floats, loss: Loss) -> Floats:
-    """Minimise a weighted loss of two forms. `loss` also returns its derivative by each."""
+def _fit_forms(count: int, terms: Floats, weights: Floats | float, loss: Loss) -> Floats:
+    """Minimise a weighted loss of `count` forms. `loss` also returns its derivative by each."""
     centre = np.r_[0, terms.mean(axis=0)[1:]]
     terms = terms - centre
     penalty = RIDGE * np.r_[0.01, np.ones(8)]
 
     def objective(flat: Floats) -> tuple[float, Floats]:
-        forms = flat.reshape(2, 9)
+        forms = flat.reshape(count, 9)
         losses, *slopes = loss(*(forms @ terms.T))
         gradient = (np.array(slopes) * weights) @ terms + 2 * penalty * forms
-        return float(losses @ weights + (penalty * forms**2).sum()), gradient.ravel()
+        return float((losses * weights).sum() + (penalty * forms**2).sum()), gradient.ravel()
 
-    forms: Floats = minimize(objective, np.zeros(18), jac=True, method="BFGS", tol=1e-4).x.reshape(
-        2, 9
-    )
+    fitted = minimize(objective, np.zeros(9 * count), jac=True, method="BFGS", tol=1e-4)
+    forms: Floats = fitted.x.reshape(count, 9)
     forms[:, 0] -= forms @ centre
     return forms
 
 
 def _impostor_forms(impostors: Trials) -> Floats:
-    def gaussian(mean: Floats, log_spread: Floats) -> tuple[Floats, Floats, Floats]:
-        precision = np.exp(-log_spread.clip(-20, 20))
-        z = (impostors.score - mean) * precision
-        return z * z / 2 + log_spread, -z * precision, 1 - z * z
+    """Where the best impostors begin, and how far past that they reach.
 
-    count = len(impostors.score)
-    return _two_forms(impostors.terms(), np.full(count, 1 / count), gaussian)
+    Most impostors are nothing like the speaker, and their mean and spread say little of the rest.
+    """
+    terms, scores = impostors.terms(), impostors.score
+
+    def quantile(level: Floats) -> tuple[Floats, Floats]:
+        excess = (scores - level) / SMOOTHING
+        return level + SMOOTHING * np.logaddexp(0, excess) / TAIL_SHARE, 1 - expit(
+            excess
+        ) / TAIL_SHARE
+
+    (start,) = _fit_forms(1, terms, 1 / len(terms), quantile)
+    above = scores - terms @ start
+    over = above >= min(0, above.max())
+    excess = abs(above[over]) + 1e-3
+
+    def exponential(log_reach: Floats) -> tuple[Floats, Floats]:
+        scaled = excess * np.exp(-log_reach.clip(-20, 20))
+        return scaled + log_reach, 1 - scaled
+
+    return np.vstack([start, _fit_forms(1, terms[over], 1 / len(excess), exponential)])
 
 
 def _ratio_forms(targets: Trials, impostors: Trials) -> Floats:
@@ -78,7 +94,7 @@ def _ratio_forms(targets: Trials, impostors: Trials) -> Floats:
         return np.logaddexp(0, margin), pull * scaled, pull
 
     terms = np.vstack([targets.terms(), impostors.terms()])
-    return _two_forms(terms, np.repeat(0.5 / np.array(sizes), sizes), logistic)
+    return _fit_forms(2, terms, np.repeat(0.5 / np.array(sizes), sizes), logistic)
 
 
 def fit_tail(scores: Floats, speaking: Integers, claimed: Integers) -> Tail:
@@ -115,8 +131,8 @@ def fit_calibration(trials: Trials) -> Calibration:
         kind.where(rng.permutation(len(kind.score))[:MOST_FITTED]) for kind in (targets, impostors)
     )
     impostor_forms = _impostor_forms(some_impostors)
-    mean, log_spread = impostor_forms @ impostors.terms().T
-    standardised = (impostors.score - mean) * np.exp(-log_spread)
+    start, log_reach = impostor_forms @ impostors.terms().T
+    standardised = (impostors.score - start) * np.exp(-log_reach)
     return Calibration(
         forms=np.vstack([impostor_forms, _ratio_forms(some_targets, some_impostors)]).reshape(
             4, 3, 3
