@@ -5,6 +5,7 @@ BIN := $(VENV)/bin
 MODELS := src/timbrel/models
 SPLIT := build/split
 CALIBRATION := $(SPEECH)/dev $(SPLIT)/cohort-en $(SPLIT)/cohort-other $(SPLIT)/cohort-zh
+CAMPPLUS := build/campplus.onnx
 PAPERS := eigenspace mar gmm hmm mar+hmm
 
 .PHONY: demo test lint bench accuracy detector network calibration
@@ -12,7 +13,7 @@ PAPERS := eigenspace mar gmm hmm mar+hmm
 demo: $(VENV)/.core
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
 
-test: $(VENV)/.dev
+test: $(VENV)/.dev $(CAMPPLUS)
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 tests/with_postgres.sh $(BIN)/pytest -n auto --maxprocesses 4
 
 lint: $(VENV)/.dev
@@ -21,11 +22,12 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.bench
-	$(BIN)/python benchmarks/speed.py $(SPEECH)
+bench: $(VENV)/.bench $(CAMPPLUS)
+	TIMBREL_CAMPPLUS=$(CAMPPLUS) $(BIN)/python benchmarks/speed.py $(SPEECH)
 
-accuracy: $(VENV)/.bench $(SPLIT)
+accuracy: $(VENV)/.bench $(SPLIT) $(CAMPPLUS)
 	$(BIN)/python benchmarks/accuracy.py $(SPEECH) $(SPLIT) timbrel mar eigenspace
+	TIMBREL_CAMPPLUS=$(CAMPPLUS) $(BIN)/python benchmarks/pretrained.py $(SPEECH) $(SPLIT)
 
 # These three remake the bundled models, in this order.
 detector: $(VENV)/.dev $(SPLIT)
@@ -36,14 +38,18 @@ network: $(VENV)/.dev $(SPLIT)
 		--noise $(SPLIT)/noise --rooms $(SPEECH)/rooms
 	cp build/timbrel.timbrel $(MODELS)
 
-calibration: $(VENV)/.core $(SPLIT)
+calibration: $(VENV)/.core $(SPLIT) $(CAMPPLUS)
 	for system in timbrel $(PAPERS); do \
 		$(BIN)/timbrel calibrate $(CALIBRATION) --system $$system -o $(MODELS)/$$system.timbrel || exit; \
 	done
+	$(BIN)/python recipes/campplus.py $(CAMPPLUS) $(CALIBRATION)
 	chmod a+r $(MODELS)/*
 
 $(SPLIT):
 	$(PYTHON) recipes/split.py $(SPEECH) $@
+
+$(CAMPPLUS): | $(VENV)/.dev
+	$(BIN)/python recipes/campplus_onnx.py $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -16,7 +16,7 @@ import numpy as np
 from peers import resemblyzer_embedding
 from tables import print_table
 
-from timbrel import load_system
+from timbrel import Audio, load_system
 from timbrel.audio.samples import RATE
 from timbrel.audio.sources import read
 from timbrel.errors import refuse
@@ -26,6 +26,7 @@ from timbrel.evaluation.folders import recordings_in, speaker_folders
 from timbrel.evaluation.scoring import Run
 from timbrel.evaluation.summary import shown, summarise
 from timbrel.evaluation.trials import Design, Scored
+from timbrel.hearing import hear_out
 from timbrel.progress import silently
 from timbrel.training import degrade
 from timbrel.training.calibrate import fit_scorers
@@ -74,87 +75,100 @@ class Trials:
         self.claimed = np.array(list(enrolment))[self.design.model]
         self.speaking = np.array(speakers)[self.design.probe]
 
-    def heard(self, hear, combine):
+    def heard(self, enrol, listen):
         """A function from a condition to voices and probes, which hears each form once."""
 
         @cache
         def voices(change):
-            return [
-                combine([hear(change(each, 0)) for each in own]) for own in self.enrolment.values()
-            ]
+            return [enrol([change(each, 0) for each in own]) for own in self.enrolment.values()]
 
         @cache
         def probes(change):
-            return [hear(change(samples, i)) for i, (_, samples) in enumerate(self.probes)]
+            return [listen(change(samples, i)) for i, (_, samples) in enumerate(self.probes)]
 
         return lambda condition: (voices(condition[0]), probes(condition[1]))
 
-    def by_extractor(self, extractor):
-        return self.heard(
-            extractor.extract_array,
-            lambda own: extractor.voice([r for r in own if not extractor.shortfall(r.quality)]),
-        )
-
-    def by_resemblyzer(self, conditions):
-        heard = self.heard(resemblyzer_embedding, lambda own: np.mean(own, axis=0))
-        for name, condition in conditions.items():
-            voices, probes = map(np.array, heard(condition))
-            cosines = probes @ voices.T / np.linalg.norm(voices, axis=1)
-            yield (
-                name,
-                summarise(Scored("Resemblyzer", self.design, cosines.ravel(), is_ratio=False)),
+    def by_system(self, system):
+        def enrol(clips):
+            heard = map(system.extractor.extract_array, clips)
+            return system.extractor.voice(
+                [r for r in heard if not system.extractor.shortfall(r.quality)]
             )
 
+        return self.heard(enrol, lambda samples: hear_out(system, Audio(samples, RATE)))
 
-def cross_fitted(system, trials, corpora, conditions):
-    dev = sorted({*corpora[0].enroll, *corpora[0].strangers}, key=int)
-    fold = {name: number % FOLDS for number, name in enumerate(dev)}
-    sides = np.sort(
-        [[fold[name] for name in side] for side in (trials.claimed, trials.speaking)], axis=0
-    )
-    speakers = render(system.extractor, corpora, silently, refuse)
-    heard, design = trials.by_extractor(system.extractor), trials.design
-    results = {name: np.zeros((5, len(design.target))) for name in conditions}
-    for pair in combinations_with_replacement(range(FOLDS), 2):
-        others = [speaker for speaker in speakers if fold.get(speaker.name) not in pair]
-        fitted = replace(system, scorers=fit_scorers(system.extractor, others))
-        chosen = (pair == sides.T).all(axis=1)
-        part = replace(
-            design,
-            model=design.model[chosen],
-            probe=design.probe[chosen],
-            target=design.target[chosen],
-        )
+    def cosines(self, embed, conditions):
+        """Of whole clips, against the mean of each speaker's unit embeddings."""
+        heard = self.heard(lambda clips: np.mean(list(map(embed, clips)), axis=0), embed)
         for name, condition in conditions.items():
-            scored = Run(fitted, part, *heard(condition)).scored(FAR, "calibrated", silently)
-            results[name][:, chosen] = (
+            voices, probes = map(np.array, heard(condition))
+            yield name, (probes @ voices.T / np.linalg.norm(voices, axis=1)).ravel()
+
+    def by_resemblyzer(self, conditions):
+        for name, cosines in self.cosines(resemblyzer_embedding, conditions):
+            yield name, summarise(Scored("Resemblyzer", self.design, cosines, is_ratio=False))
+
+
+class Dev(Trials):
+    def __init__(self, speech, split):
+        self.corpora = [
+            read_corpus(each) for each in (speech / "dev", *sorted(split.glob("cohort-*")))
+        ]
+        dev = self.corpora[0]
+        tested = dev.test | dev.strangers
+        super().__init__(
+            {name: [read(clip.path) for clip in clips] for name, clips in dev.enroll.items()},
+            [(name, read(clip.path)) for name, clips in tested.items() for clip in clips],
+        )
+        self.fold = {
+            name: i % FOLDS for i, name in enumerate(sorted({*dev.enroll, *tested}, key=int))
+        }
+        self.sides = np.array(
+            [[self.fold[name] for name in side] for side in (self.claimed, self.speaking)]
+        ).T
+
+    def pairs(self):
+        """Each pair of folds, and the trials between them."""
+        for pair in combinations_with_replacement(range(FOLDS), 2):
+            yield pair, (np.sort(self.sides) == pair).all(axis=1)
+
+    def fits(self, system):
+        """For each pair of folds, the system fitted without them, and their trials."""
+        speakers = render(system.extractor, self.corpora, silently, refuse)
+        for pair, chosen in self.pairs():
+            others = [speaker for speaker in speakers if self.fold.get(speaker.name) not in pair]
+            yield replace(system, scorers=fit_scorers(system.extractor, others)), chosen
+
+    def cross_fitted(self, fits, voices, probes):
+        design = self.design
+        results = np.zeros((5, len(design.target)))
+        for fitted, chosen in fits:
+            part = replace(
+                design,
+                model=design.model[chosen],
+                probe=design.probe[chosen],
+                target=design.target[chosen],
+            )
+            scored = Run(fitted, part, voices, probes).scored(FAR, "calibrated", silently)
+            results[:, chosen] = (
                 scored.score,
                 scored.raw,
                 scored.accepted,
                 scored.named,
                 scored.inconclusive,
             )
-    for name, (score, raw, *flags) in results.items():
-        yield (
-            name,
-            summarise(Scored(system.name, design, score, raw, True, *(each > 0 for each in flags))),
-        )
+        return Scored(scored.name, design, *results[:2], True, *(results[2:] > 0))
 
 
 def dev_tables(speech, split, systems):
-    corpora = [read_corpus(folder) for folder in (speech / "dev", *sorted(split.glob("cohort-*")))]
-    dev, changes = corpora[0], conditions(split)
-    trials = Trials(
-        {name: [read(clip.path) for clip in clips] for name, clips in dev.enroll.items()},
-        [
-            (name, read(clip.path))
-            for name, clips in (dev.test | dev.strangers).items()
-            for clip in clips
-        ],
-    )
+    trials, changes = Dev(speech, split), conditions(split)
     peer = dict(trials.by_resemblyzer(changes))
     for system in systems:
-        ours, key = dict(cross_fitted(system, trials, corpora, changes)), "open_set_eer"
+        fits, heard, key = list(trials.fits(system)), trials.by_system(system), "open_set_eer"
+        ours = {
+            name: summarise(trials.cross_fitted(fits, *heard(change)))
+            for name, change in changes.items()
+        }
         print_table(
             f"{system.name}: open-set EER",
             ["Probe", system.name, "Resemblyzer", "Paired difference"],
@@ -221,7 +235,7 @@ def common_voice_tables(split, systems):
     }
     peer = dict(trials.by_resemblyzer(changes))
     for system in systems:
-        heard, rows = trials.by_extractor(system.extractor), []
+        heard, rows = trials.by_system(system), []
         for name, condition in changes.items():
             scored = Run(system, design, *heard(condition)).scored(FAR, "calibrated", silently)
             figures = summarise(scored)

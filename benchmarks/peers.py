@@ -32,6 +32,21 @@ def resemblyzer_embedding(samples):
     return np.load(path)
 
 
+def sherpa(model):
+    import sherpa_onnx
+
+    config = sherpa_onnx.SpeakerEmbeddingExtractorConfig(model=model, num_threads=1)
+    extractor = sherpa_onnx.SpeakerEmbeddingExtractor(config)
+
+    def embed(samples):
+        stream = extractor.create_stream()
+        stream.accept_waveform(16000, samples)
+        stream.input_finished()
+        return extractor.compute(stream)
+
+    return embed
+
+
 def only_decode(path):
     with path.open("rb") as file, av.open(file) as container:
         return np.concatenate([frame.to_ndarray() for frame in container.decode(audio=0)], axis=1)

@@ -110,6 +110,41 @@ def verify(dev):
                 )
 
 
+def pretrained(dev):
+    """Half of the claims are true. Long recordings are one reader's clips, joined."""
+    embed = peers.sherpa(os.environ["TIMBREL_CAMPPLUS"])
+    names = sorted(path.name for path in (dev / "test").iterdir() if len(list(path.iterdir())) > 7)[
+        ::3
+    ]
+    clips = {
+        name: [read(path) for path in sorted((dev / "test" / name).iterdir())] for name in names
+    }
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Recognizer(f"{folder}/v.db", "campplus") as voices,
+    ):
+        for name in names:
+            voices.enroll(name, sorted((dev / "enroll" / name).iterdir()))
+        for size, recordings in {
+            "4 s": lambda own: own[::3],
+            "30 s": lambda own: [np.concatenate(own)[:480_000]],
+        }.items():
+            heard = [
+                (i, samples) for i, name in enumerate(names) for samples in recordings(clips[name])
+            ]
+            claims = [(names[i - number % 2], samples) for number, (i, samples) in enumerate(heard)]
+            ours = each(lambda claim: voices.verify(claim[0], Audio(claim[1], 16000)), claims)
+            theirs = each(lambda claim: embed(claim[1]), claims)
+            yield race(
+                f"`campplus`: {size} of samples to a decision",
+                "sherpa-onnx",
+                ours,
+                theirs,
+                2,
+                len(claims),
+            )
+
+
 def evaluation(dev):
     decode = each(peers.only_decode, sorted(dev.glob("*/*/*")))
     for name in ("eigenspace", "mar"):
@@ -243,7 +278,8 @@ def commands(dev):
 
 
 RACES = {
-    race.__name__: race for race in (front_end, verify, evaluation, baselines, mar_gallery, metrics)
+    race.__name__: race
+    for race in (front_end, verify, pretrained, evaluation, baselines, mar_gallery, metrics)
 }
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 import os
 import uuid
+from unittest import mock
 
 import pytest
 import sqlalchemy as sa
-from helpers import EXAMPLES, SHARED, need
+from helpers import CAMPPLUS, EXAMPLES, SHARED, need
 from hypothesis import settings
 
 from timbrel import Recognizer
@@ -33,6 +34,12 @@ def small_corpus(speech, tmp_path_factory):
             for clip in sorted(speaker.iterdir())[:clips]:
                 (folder / part / speaker.name / clip.name).symlink_to(clip)
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _campplus_from_a_file():
+    with mock.patch.dict(os.environ, TIMBREL_CAMPPLUS=str(CAMPPLUS)):
+        yield
 
 
 @pytest.fixture

@@ -19,11 +19,17 @@ ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 EXAMPLES = ROOT / "examples"
 DATA = ROOT / "tests" / "data"
+CAMPPLUS = ROOT / "build" / "campplus.onnx"
 
 
 def need(condition, reason):
     if not condition:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def available(system):
+    need(system != "campplus" or CAMPPLUS.exists(), "run make build/campplus.onnx")
+    return system
 
 
 def clips(name):

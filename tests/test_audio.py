@@ -10,7 +10,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import SHARED, call, cli, clips, need, samples_of, write_wav
+from helpers import SHARED, available, call, cli, clips, need, samples_of, write_wav
 
 from timbrel import Audio, Features, Recognizer, load_system
 from timbrel.audio import samples as limits
@@ -35,10 +35,10 @@ def forms(speech, tmp_path_factory):
     return folder, clean, enrolment
 
 
-@pytest.mark.parametrize("system", NAMES)
+@pytest.mark.parametrize("system", [*NAMES, "campplus"])
 def test_every_form_gives_the_clean_files_decision(forms, system):
     folder, clean, enrolment = forms
-    assert cli("enroll", "reader", *enrolment, "--system", system).status == 0
+    assert cli("enroll", "reader", *enrolment, "--system", available(system)).status == 0
     (expected,) = cli("verify", "reader", clean, "--json").json
     assert expected["decision"] == "accept"
     results = cli("verify", "reader", folder / "good", "--json").json

@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pytest
 import soxr
-from helpers import call, cli, clips, coloured_frames, raw_score, samples_of, write_wav
+from helpers import available, call, cli, clips, coloured_frames, raw_score, samples_of, write_wav
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,10 +16,10 @@ from timbrel.features.frames import Frames
 from timbrel.training import degrade
 
 
-@pytest.fixture(scope="module", params=NAMES)
+@pytest.fixture(scope="module", params=[*NAMES, "campplus"])
 def ada_only(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("contract") / "voices.db"
-    with Recognizer(path, request.param) as voices:
+    with Recognizer(path, available(request.param)) as voices:
         voices.enroll("ada", clips("ada"))
         voices.path = path
         yield voices

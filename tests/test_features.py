@@ -28,17 +28,16 @@ def quality_of(samples):
 
 @pytest.mark.parametrize("order", [1, 12, 16, 23])
 def test_cepstra_agree_with_pysptk(order):
-    samples = soxr.resample(samples_of("ada"), 16000, 12000)[6000:18000]
+    samples = soxr.resample(samples_of("ada"), 16000, 12000)[6000:18000] * 1e4
     front_end = LpcFrontEnd(20, 5, cepstra=order, noise_floor=1e-12)
     expected = [
-        pysptk.lpc2c(pysptk.lpc(frame * 1e4, order), order)[1:]
-        for frame in windowed(front_end, samples)
+        pysptk.lpc2c(pysptk.lpc(frame, order), order)[1:] for frame in windowed(front_end, samples)
     ]
     np.testing.assert_allclose(front_end.cepstra_of(samples), expected, atol=1e-4)
 
 
 def test_cepstra_are_those_of_the_all_pole_spectrum():
-    samples = samples_of("ben")[8000:16000].copy()
+    samples = samples_of("ben")[8000:16000] * 1e4
     front_end = LpcFrontEnd(32, 16)
     for frame, cepstra in zip(
         windowed(front_end, samples), front_end.cepstra_of(samples), strict=True

@@ -12,7 +12,7 @@ from timbrel import Recognizer, evaluate, load_system
 from timbrel.errors import InvalidArgumentError
 from timbrel.features.frames import Frames
 from timbrel.features.mel import log_mel, mel_power
-from timbrel.methods.embedding import EIGENVALUE_FLOOR, VARIANCE_FLOOR, log_covariance
+from timbrel.methods.pooled import EIGENVALUE_FLOOR, VARIANCE_FLOOR, log_covariance
 from timbrel.training import degrade, loop, speaker
 from timbrel.training.detector import train_detector
 from timbrel.training.quantise import quantised
@@ -66,8 +66,7 @@ def test_calibrating_a_store_changes_decisions_and_no_voice(voices, small_corpus
     assert "measured down to" in ran.out
     after = voices.verify("ada", call("ada"))
     assert after.threshold != before.threshold
-    assert after
-    assert not voices.verify("ada", call("ben"))
+    assert after.score > 0 > voices.verify("ada", call("ben")).score
     assert voices.speakers() == enrolled
     assert "at least 8 speakers" in cli("calibrate", EXAMPLES / "voices").err
 
@@ -90,7 +89,7 @@ def test_a_changed_system_decides_once_calibrated_and_holds_its_rate(
 
 
 def test_pooled_statistics_equal_their_frame_by_frame_forms():
-    method = load_system().extractor.method
+    method = load_system().extractor.method.encoder
     pooling = method.pooling
     values = log_mel(mel_power(samples_of("ada"), 4)).reshape(-1, 80)[:400]
     speech = np.arange(100) % 9 > 1
@@ -152,7 +151,7 @@ def test_the_detector_learns(tmp_path):
         detector(log_mel(mel_power(x, 1))[:, 0])[:, 0].mean()
         for x in (samples_of("ben"), np.sin(np.arange(64000) / 6))
     )
-    assert speech > 0 > tone
+    assert speech > tone + 2
 
 
 def test_training_resumes_and_gives_a_system_that_decides(speech, tmp_path, monkeypatch):

@@ -54,14 +54,16 @@ class Archive:
         # 20 and 20.0 are one setting, and must give one fingerprint.
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
-    def _build(self, node: Any, tensors: Tensors) -> Any:
+    def _build(self, node: Any, tensors: dict[str, Any]) -> Any:
         if isinstance(node, list):
             return tuple(self._build(item, tensors) for item in node)
         if not isinstance(node, dict):
             return node
         ((kind, content),) = node.items()
         if kind in ("array", "bytes"):
-            return tensors[content] if kind == "array" else tensors[content].tobytes()
+            if kind == "bytes" and not isinstance(tensors[content], bytes):
+                tensors[content] = tensors[content].tobytes()  # once, however many parts share it
+            return tensors[content]
         fields = {key: self._build(item, tensors) for key, item in content.items()}
         if kind != "dict" and kind not in self._kinds:
             raise ModelError(f"it has a part, {kind!r}, from a newer Timbrel: upgrade to read it")

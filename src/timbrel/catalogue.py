@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from timbrel import pretrained
 from timbrel.errors import InvalidArgumentError, ModelError
 from timbrel.extractor import Extractor
 from timbrel.features.lpc import LpcFrontEnd
@@ -25,6 +26,7 @@ SystemLike: TypeAlias = str | os.PathLike[str] | System
 
 MODELS = Path(__file__).parent / "models"
 DEFAULT = "timbrel"
+CAMPPLUS = "campplus"
 
 NISHIDA_ARIKI = LpcFrontEnd(window_ms=20, hop_ms=5)
 GRIFFIN_MATSUI_FURUI = LpcFrontEnd(window_ms=32, hop_ms=16)
@@ -50,6 +52,11 @@ def _bundled(name: str) -> System:
 
 def load_system(system: SystemLike = DEFAULT, /, **settings: Any) -> System:
     """A bundled or saved system. With changed settings it accepts no one until calibrated."""
+    if not settings and isinstance(system, str | os.PathLike):
+        if system == CAMPPLUS:
+            return pretrained.campplus(_bundled(CAMPPLUS), _bundled(DEFAULT))
+        if pretrained.names_a_model(os.fspath(system)):
+            return pretrained.from_onnx(os.fspath(system), _bundled(DEFAULT))
     if isinstance(system, str) and system.partition(":")[0] in NAMES:
         name, _, written = system.partition(":")
         settings = {**_parse(written), **settings}
@@ -61,7 +68,9 @@ def load_system(system: SystemLike = DEFAULT, /, **settings: Any) -> System:
     if isinstance(system, System):
         return system
     if not os.path.exists(system):
-        raise ModelError(f"{system}: no such system or file; the systems are {', '.join(NAMES)}")
+        raise ModelError(
+            f"{system}: no such system or file; the systems are {', '.join([*NAMES, CAMPPLUS])}"
+        )
     return System.load(system)
 
 

@@ -22,8 +22,6 @@ from timbrel.system import System
 
 WANTED_SECONDS = 20.0
 LARGEST_KEPT_FILE = 512 << 20
-NOISY_SNR = 15.0
-MUCH_CLIPPING = 0.005
 ID_LENGTH = 12
 # Log-likelihood ratios under which a voice is clearly someone else's. One odd recording among
 # several is commoner than a whole odd batch, so a single one must be further out.
@@ -75,6 +73,7 @@ class Enrolment:
     ) -> Enrolment:
         seconds = sum(quality.speech_seconds for _, quality in voice.values())
         infos = tuple(RecordingInfo.of(e.digest, e.label, e.recording.quality) for e in added)
+        impaired = (f"{e.label}: {why}" for e in added if (why := e.recording.quality.impairment))
         new = set(map(id, added))
         return cls(
             name,
@@ -82,16 +81,8 @@ class Enrolment:
             round(max(0.0, WANTED_SECONDS - seconds), 2),
             infos,
             tuple(entry.label for entry in offered if id(entry) not in new),
-            (*_quality_warnings(infos), *warnings),
+            (*impaired, *warnings),
         )
-
-
-def _quality_warnings(infos: Sequence[RecordingInfo]) -> Iterator[str]:
-    for info in infos:
-        if info.clipping > MUCH_CLIPPING:
-            yield f"{info.audio}: {info.clipping:.1%} of it is clipped; record more quietly"
-        if info.snr < NOISY_SNR:
-            yield f"{info.audio}: it is noisy (about {info.snr:.0f} dB signal to noise)"
 
 
 def _as_file(source: Source) -> bytes:

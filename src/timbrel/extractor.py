@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -93,19 +93,26 @@ class Extractor:
         return self._merged(parts, Quality(speech_seconds=seconds))
 
     def extract_blocks(self, blocks: Iterable[Floats], core_ticks: int = CORE) -> Recording:
-        """From 16 kHz samples. How they are cut into blocks or windows changes nothing."""
-        assert not isinstance(self.front_end, ReadyMade)
+        """From 16 kHz samples. How they are cut into blocks changes nothing."""
         parts: list[Floats] = []
         total = Quality()
-        for window in windows(blocks, core_ticks):
-            mel = log_mel(mel_power(window.samples, self.front_end.mel_frames))
-            speech, quality = detect(self.detector, window, mel)
+        for frames, quality in self.frames(blocks, core_ticks):
             total = Quality.total([total, quality])
-            if quality.speech_seconds or not self.front_end.detect_speech:
-                parts.append(self.method.accumulate(self.front_end.frames(window, mel, speech)))
+            parts.append(self.method.accumulate(frames))
             if len(parts) == 64:
                 parts = [self.method.merge(parts)]
         return self._merged(parts, total)
+
+    def frames(
+        self, blocks: Iterable[Floats], core_ticks: int = CORE
+    ) -> Iterator[tuple[Frames, Quality]]:
+        """Window by window, leaving out those with nothing to count."""
+        assert not isinstance(self.front_end, ReadyMade)
+        for window in windows(blocks, core_ticks):
+            mel = log_mel(mel_power(window.samples, self.front_end.mel_frames))
+            speech, quality = detect(self.detector, window, mel)
+            if quality.speech_seconds or not self.front_end.detect_speech:
+                yield self.front_end.frames(window, mel, speech), quality
 
     def _merged(self, parts: Sequence[Floats], quality: Quality) -> Recording:
         statistics = self.method.merge(parts) if quality.speech_seconds else np.zeros(0)

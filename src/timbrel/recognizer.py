@@ -24,9 +24,10 @@ from timbrel.errors import (
     TooLittleSpeechError,
 )
 from timbrel.extractor import Source, Voice
+from timbrel.hearing import hear, settle
 from timbrel.names import speaker_name
 from timbrel.progress import Track, silently
-from timbrel.scoring.decision import DEFAULT_FAR, Decision, check_far, decide
+from timbrel.scoring.decision import DEFAULT_FAR, Decision, Verdicts, check_far, decide
 from timbrel.store.database import default_location
 from timbrel.store.exports import read_export, write_export
 from timbrel.store.store import Entry, Store, Writer
@@ -181,23 +182,20 @@ class Recognizer:
         check_far(far)
         with self._lock:
             system, gallery = self._view.gallery(claimed)
-        extractor = system.extractor
-        recording = extractor.extract(audio, channel)
-        undecided = Decision(
-            label(audio),
-            "inconclusive",
-            round(recording.quality.speech_seconds, 2),
-            reason=extractor.shortfall(recording.quality),
-            candidates=() if top else None,
-        )
-        if not recording.quality.speech_seconds:
-            return undecided
-        probe = extractor.probe(recording)
-        with self._lock:
-            if gallery.names:
+            enrolled = len(gallery.names)
+        with hear(system, audio, channel) as hearing:
+            undecided = Decision(
+                label(audio),
+                "inconclusive",
+                round(hearing.quality.speech_seconds, 2),
+                reason=system.extractor.shortfall(hearing.quality),
+                candidates=() if top else None,
+            )
+            if enrolled and hearing.quality.speech_seconds:
                 # A stranger has one chance against each speaker.
-                rate = far / len(gallery.names)
-                return decide(undecided, gallery.names, gallery.score([probe], rate), rate, top)
+                (verdicts,) = settle(gallery, enrolled, [hearing], far / enrolled)
+                row = Verdicts._make(part[0] for part in verdicts)
+                return decide(undecided, gallery.names, row, hearing.quality, top)
         if undecided.reason:
             return undecided
         return replace(undecided, decision="reject", reason="no one is enrolled")

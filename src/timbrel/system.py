@@ -8,20 +8,25 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from timbrel.archive import Archive
-from timbrel.errors import ModelError
-from timbrel.extractor import Extractor, Voice
-from timbrel.features.frames import MelFrontEnd
+from timbrel.arrays import Floats
+from timbrel.audio.sources import label
+from timbrel.errors import InvalidArgumentError, ModelError, TooLittleSpeechError
+from timbrel.extractor import Extractor, Source, Voice
+from timbrel.features.fbank import Fbank
+from timbrel.features.frames import MelFrontEnd, SampleFrontEnd
 from timbrel.features.lpc import LpcFrontEnd
 from timbrel.features.network import Network
 from timbrel.features.quality import Band
 from timbrel.features.ready_made import ReadyMade
 from timbrel.files import replacing
 from timbrel.methods.eigenspace import Eigenspace
-from timbrel.methods.embedding import Embedding, Pooling, Projection
+from timbrel.methods.embedding import Embedding, Projection
 from timbrel.methods.fusion import Fusion
 from timbrel.methods.gmm import Gmm
 from timbrel.methods.hmm import Hmm
 from timbrel.methods.mar import Mar
+from timbrel.methods.pooled import PooledEncoder, Pooling
+from timbrel.methods.pretrained import PretrainedEncoder
 from timbrel.scoring.calibration import Calibration, Tail
 from timbrel.scoring.cohort import Cohort
 from timbrel.scoring.gallery import Gallery
@@ -40,6 +45,8 @@ class System:
     extractor: Extractor = field(repr=False)
     # By `pairing`. Where one is missing, speakers are ranked but no one is accepted.
     scorers: dict[str, Scorer] = field(default_factory=dict, repr=False)
+    # A costly system stops listening early, and this cheap one checks the rest for another voice.
+    watcher: System | None = field(default=None, repr=False)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -51,6 +58,17 @@ class System:
 
     def gallery(self, voices: Mapping[str, Voice] | None = None) -> Gallery:
         return Gallery(self.scorer, voices)
+
+    def embed(self, audio: Source, channel: int | None = None) -> Floats:
+        """A float32 unit vector. The product of two is the raw score of a wide-band pair."""
+        method = self.scorer("wide", "wide").method
+        if not isinstance(method, Embedding):
+            raise InvalidArgumentError(f"{self.name} has no embeddings; timbrel and campplus do")
+        recording = self.extractor.extract(audio, channel)
+        if shortfall := self.extractor.shortfall(recording.quality):
+            raise TooLittleSpeechError(f"{label(audio)}: {shortfall}")
+        vector: Floats = method.gallery([method.probe(recording.statistics)])[0]
+        return vector
 
     def to_bytes(self) -> bytes:
         return _ARCHIVE.dump(self)
@@ -93,6 +111,10 @@ _ARCHIVE = Archive(
         "hmm": Hmm,
         "fusion": Fusion,
         "embedding": Embedding,
+        "pooled": PooledEncoder,
+        "pretrained": PretrainedEncoder,
+        "fbank": Fbank,
+        "samples": SampleFrontEnd,
         "pooling": Pooling,
         "projection": Projection,
         "scorer": Scorer,

@@ -72,7 +72,7 @@ def decode(file: IO[bytes]) -> Iterator[Audio]:
 def _promised_seconds(format_name: str, stream: av.AudioStream) -> float:
     """The length in the header, for formats that state it; others leave FFmpeg to guess."""
     # An MP3 has a start time only if it has a Xing header, which also gives its length.
-    stated = format_name in ("flac", "caf") or (format_name == "mp3" and bool(stream.start_time))
+    stated = format_name == "flac" or (format_name == "mp3" and bool(stream.start_time))
     if stated and stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     return 0.0

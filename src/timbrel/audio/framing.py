@@ -25,6 +25,8 @@ def is_cut_short(file: IO[bytes]) -> bool:
             return _sound_chunk_overruns(file, size, b"SSND", "big")
         case b"RF64":
             return size < int.from_bytes(head[20:28], "little") < 2**62
+        case b"caff":
+            return _caf_overruns(file, size)
         case b"OggS":
             return _last_page_is_partial(file, size)
         case b"\x1a\x45\xdf\xa3":
@@ -52,6 +54,17 @@ def _sound_chunk_overruns(
             return length < UNKNOWN_SIZE and length > size
         position += 8 + length + length % 2
     return False
+
+
+def _caf_overruns(file: IO[bytes], size: int) -> bool:
+    position = 8
+    while position + 12 <= size:
+        file.seek(position + 4)
+        length = int.from_bytes(file.read(8), signed=True)
+        if length <= 0:  # unknown: the sound runs to the end
+            return False
+        position += 12 + length
+    return position > size
 
 
 def _last_page_is_partial(file: IO[bytes], size: int) -> bool:

@@ -23,7 +23,7 @@ app = typer.Typer(
 COMMANDS: tuple[Callable[..., None], ...] = (
     *(voices.enroll, voices.verify, voices.identify, voices.speakers, voices.remove),
     *(stores.export, stores.import_, stores.rebuild),
-    *(fitting.calibrate, fitting.train),
+    *(research.embed, fitting.calibrate, fitting.train),
     *(research.evaluate, research.metrics, research.reproduce, research.download),
 )
 for command in COMMANDS:

@@ -17,7 +17,8 @@ def _rate(text: str) -> float:
 
 
 SYSTEM_HELP = (
-    "timbrel (the default), eigenspace, mar, gmm, hmm, mar+hmm, or a saved file. "
+    "timbrel (the default), eigenspace, mar, gmm, hmm, mar+hmm, campplus, a saved file, "
+    "or a speaker model's .onnx file (a path, or hf://OWNER/REPO/FILE). "
     "Settings follow a colon: mar:order=3,distance=slr."
 )
 

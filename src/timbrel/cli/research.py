@@ -1,4 +1,4 @@
-"""evaluate, metrics, reproduce and download."""
+"""embed, evaluate, metrics, reproduce and download."""
 
 from __future__ import annotations
 
@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+import timbrel
 from timbrel.cli import options
 from timbrel.cli.output import Outcome, say, say_json, say_table, track, warn
-from timbrel.errors import InvalidArgumentError
-from timbrel.files import check_writable
+from timbrel.cli.voices import Recordings, sources
+from timbrel.errors import AudioError, InvalidArgumentError, TooLittleSpeechError
+from timbrel.files import check_writable, replacing
 
 if TYPE_CHECKING:
     from timbrel.evaluation.evaluate import Evaluation
@@ -40,6 +42,42 @@ def _show(evaluation: Evaluation, report: Path | None, as_json: bool) -> None:
         from timbrel.evaluation.report import write_report
 
         write_report(evaluation, report)
+    outcome.exit()
+
+
+def embed(
+    audio: Recordings,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="Gets a row for each recording.")
+    ] = Path("embeddings.npy"),
+    system: options.System = None,
+    channel: options.Channel = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write speaker embeddings as one .npy array, and print which row is whose."""
+    import numpy as np
+
+    from timbrel.audio.sources import label
+
+    if output.suffix != ".npy":
+        raise InvalidArgumentError(f"{output}: the output's name must end in .npy")
+    check_writable(output)
+    loaded, outcome = timbrel.load_system(system or "timbrel"), Outcome(as_json)
+    rows = []
+    recordings = list(sources(audio))
+    for source in track(recordings, "Embedding", len(recordings)):
+        try:
+            rows.append(loaded.embed(source, channel))
+        except (AudioError, TooLittleSpeechError) as error:
+            outcome.failed(error, audio=label(source))
+            continue
+        if as_json:
+            say_json({"audio": label(source), "row": len(rows) - 1})
+        else:
+            say(f"{len(rows) - 1} {label(source)}")
+    if rows:
+        with replacing(output) as partial, partial.open("wb") as file:
+            np.save(file, rows)
     outcome.exit()
 
 

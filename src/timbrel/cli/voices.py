@@ -29,7 +29,7 @@ AUDIO_HELP = "Audio files, folders of them, or - for standard input."
 Recordings = Annotated[list[str], Argument(metavar="AUDIO...", help=AUDIO_HELP)]
 
 
-def _sources(arguments: Sequence[str]) -> Iterator[str | IO[bytes]]:
+def sources(arguments: Sequence[str]) -> Iterator[str | IO[bytes]]:
     from timbrel.evaluation.folders import recordings_in
 
     for argument in arguments:
@@ -71,7 +71,7 @@ def enroll(
                 result = (
                     add(speaker, paths, on_error=failed)
                     if folder
-                    else add(speaker, _sources(audio or ()))
+                    else add(speaker, sources(audio or ()))
                 )
             except (AudioError, TooLittleSpeechError, VoiceMismatchError) as error:
                 failed(error)
@@ -101,7 +101,7 @@ def _decide_each(
     from timbrel.audio.sources import label
 
     outcome = Outcome(as_json)
-    for source in _sources(audio):
+    for source in sources(audio):
         try:
             decision = decide(source)
         except AudioError as error:
@@ -117,7 +117,7 @@ def _decide_each(
 
 
 def _show_decision(decision: Decision) -> None:
-    if decision.threshold is None:
+    if decision.threshold is None or decision.decision == "inconclusive":
         verdict: str = "unknown" if decision.decision == "reject" else decision.decision
         say(f"{decision.audio}: {verdict} ({decision.reason})")
     else:

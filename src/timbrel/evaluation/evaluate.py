@@ -18,7 +18,7 @@ from timbrel.evaluation.corpus import read_corpus
 from timbrel.evaluation.lists import read_scores, read_trials
 from timbrel.evaluation.metrics import TARGET_PRIOR
 from timbrel.evaluation.plan import Plan
-from timbrel.evaluation.scoring import Normalisation, extract_all
+from timbrel.evaluation.scoring import Normalisation
 from timbrel.evaluation.summary import FIGURES, shown, summarise
 from timbrel.evaluation.trials import Scored
 from timbrel.progress import Track, silently
@@ -134,8 +134,8 @@ def evaluate(
     warnings = list(plan.warnings)
     scored = []
     for system in loaded:
-        heard = extract_all(system.extractor, plan.clips(), channel, track, errors.setdefault)
-        if not heard and errors:
+        heard = plan.listen(system, channel, track, errors.setdefault)
+        if not heard.recordings and errors:
             raise next(iter(errors.values()))
         scored.append(plan.run(system, heard, warnings).scored(far, normalisation, track))
         if normalisation == "calibrated" and not scored[-1].is_ratio:

@@ -3,20 +3,35 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from timbrel.errors import CorpusError
+from timbrel.errors import AudioError, CorpusError
 from timbrel.evaluation.clips import Clip
 from timbrel.evaluation.corpus import Corpus, resolve
 from timbrel.evaluation.lists import read_trials
-from timbrel.evaluation.scoring import Run
+from timbrel.evaluation.scoring import Run, each_readable
 from timbrel.evaluation.trials import Design
-from timbrel.extractor import Recording
+from timbrel.extractor import Extractor, Recording
+from timbrel.hearing import Hearing, hear_out
+from timbrel.progress import Track
 from timbrel.system import System
+
+
+class Heard(NamedTuple):
+    recordings: Mapping[Clip, Recording]  # to enrol
+    hearings: Mapping[Clip, Hearing]  # to test
+
+    @classmethod
+    def whole(cls, extractor: Extractor, recordings: Mapping[Clip, Recording]) -> Heard:
+        return cls(
+            recordings, {clip: Hearing(extractor, each) for clip, each in recordings.items()}
+        )
 
 
 @dataclass(frozen=True)
@@ -49,14 +64,28 @@ class Plan:
         design = read_trials(trials)
         return cls(design, *resolve(folder, design))
 
-    def clips(self) -> list[Clip]:
-        """In file order, so that the segments of a file come together."""
-        clips = [*(clip for model in self.models for clip in model), *self.probes]
-        return sorted(clips, key=lambda clip: str(clip.path))
+    def listen(
+        self,
+        system: System,
+        channel: int | None,
+        track: Track,
+        on_error: Callable[[Clip, AudioError], object],
+    ) -> Heard:
+        enrolment, extractor = [clip for model in self.models for clip in model], system.extractor
+        if system.watcher:
+            recordings = each_readable(extractor.extract, enrolment, channel, track, on_error)
+            return Heard(
+                recordings,
+                each_readable(partial(hear_out, system), self.probes, channel, track, on_error),
+            )
+        recordings = each_readable(
+            extractor.extract, [*enrolment, *self.probes], channel, track, on_error
+        )
+        return Heard.whole(extractor, recordings)
 
-    def run(self, system: System, heard: Mapping[Clip, Recording], warnings: list[str]) -> Run:
+    def run(self, system: System, listened: Heard, warnings: list[str]) -> Run:
         """Without what could not be read or enrolled, which is added to `warnings`."""
-        extractor = system.extractor
+        extractor, (heard, hearings) = system.extractor, listened
         enrolled: list[dict[bytes, Recording]] = []
         for clips in self.models:
             enrolled.append({})
@@ -68,11 +97,13 @@ class Plan:
         usable = np.array([bool(recordings) for recordings in enrolled])
         if not usable.any():
             raise CorpusError("no speaker has speech that can be enrolled")
-        design = self.design.only(usable, np.array([clip in heard for clip in self.probes]))
+        design = self.design.only(usable, np.array([clip in hearings for clip in self.probes]))
         enrolled = [recordings for recordings in enrolled if recordings]
-        probes = [heard[clip] for clip in self.probes if clip in heard]
+        probes = [hearings[clip] for clip in self.probes if clip in hearings]
         pairs = zip(design.model[design.target], design.probe[design.target], strict=True)
-        if shared := [p for m, p in pairs if probes[p].statistics.tobytes() in enrolled[m]]:
+        if shared := [
+            p for m, p in pairs if probes[p].recordings[-1].statistics.tobytes() in enrolled[m]
+        ]:
             warnings.append(
                 f"enrolment and test share a file in {len(shared)} trials, such as "
                 f"{design.probes[shared[0]]}, which flatters the result"

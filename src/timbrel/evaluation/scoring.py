@@ -12,8 +12,9 @@ from timbrel.arrays import Floats, Integers
 from timbrel.errors import AudioError, InvalidArgumentError
 from timbrel.evaluation.clips import Clip
 from timbrel.evaluation.trials import Design, Scored
-from timbrel.extractor import Extractor, Recording, Voice
-from timbrel.progress import Track
+from timbrel.extractor import Extractor, Source, Voice
+from timbrel.hearing import Hearing, settle
+from timbrel.progress import Item, Track
 from timbrel.scoring.closed_set import a_posteriori, against_best_other
 from timbrel.scoring.gallery import Gallery
 from timbrel.system import System
@@ -24,21 +25,22 @@ PROBES_AT_ONCE = 256
 LISTED_PROBES_AT_ONCE = 32  # each brings its own models, so a batch scores pairs no one asked for
 
 
-def extract_all(
-    extractor: Extractor,
+def each_readable(
+    read: Callable[[Source, int | None], Item],
     clips: Sequence[Clip],
     channel: int | None,
     track: Track,
     on_error: Callable[[Clip, AudioError], object],
-) -> dict[Clip, Recording]:
-    recordings = {}
-    unique = list(dict.fromkeys(clips))
+) -> dict[Clip, Item]:
+    results = {}
+    # In file order, so that the segments of a file come together.
+    unique = sorted(dict.fromkeys(clips), key=lambda clip: str(clip.path))
     for clip in track(unique, "Listening", len(unique)):
         try:
-            recordings[clip] = extractor.extract(*clip.source(channel))
+            results[clip] = read(*clip.source(channel))
         except AudioError as error:
             on_error(clip, error)
-    return recordings
+    return results
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Run:
     system: System
     design: Design
     voices: Sequence[Voice]
-    probes: Sequence[Recording]
+    probes: Sequence[Hearing]
 
     def _batches(self) -> Iterator[tuple[Integers, Integers, Gallery]]:
         """Trial numbers, the models that they claim, and a gallery of those."""
@@ -69,16 +71,22 @@ class Run:
         design, extractor = self.design, self.system.extractor
         count = len(design.target)
         # A probe without speech is no evidence either way, and is never accepted.
-        raw, normalised, score = np.full(count, -np.inf), np.full(count, -np.inf), np.zeros(count)
-        bars = np.full((2, count), np.inf)
+        raw, normalised = np.full((2, count), -np.inf)
+        score = np.zeros((2, count))  # for verify, and for identify
+        bars, changed = np.full((2, count), np.inf), np.zeros((2, count), bool)
         batches = -(-len(design.probes) // PROBES_AT_ONCE)
         for trials, models, gallery in track(self._batches(), "Scoring", batches):
             numbers, rows = np.unique(design.probe[trials], return_inverse=True)
-            probes = [extractor.probe(self.probes[i]) for i in numbers]
             where = rows, np.searchsorted(models, design.model[trials])
-            scores = gallery.score(probes, far, far / len(design.models))
-            raw[trials], normalised[trials], score[trials] = (part[where] for part in scores[:3])
-            bars[:, trials] = scores.threshold[where].T
+            hearings = [self.probes[i] for i in numbers]
+            both = settle(gallery, len(models), hearings, far, far / len(design.models))
+            raw[trials], normalised[trials] = both[0].raw[where], both[0].normalised[where]
+            for task, verdicts in enumerate(both):
+                score[task, trials], bars[task, trials] = (
+                    verdicts.score[where],
+                    verdicts.threshold[where],
+                )
+                changed[task, trials] = verdicts.other_voice[where]
 
         short = np.array([bool(extractor.shortfall(probe.quality)) for probe in self.probes])
         inconclusive = short[design.probe]
@@ -86,10 +94,10 @@ class Run:
         if normalisation != "calibrated" or not calibrated:
             other = self._normalised(normalisation, raw, normalised)
             return Scored(self.system.name, design, other, raw, False, inconclusive=inconclusive)
-        accepted, named = (score > bars) & ~inconclusive
+        accepted, named = (score > bars) & ~inconclusive & ~changed
         if design.grid is not None:
-            named &= score == score[design.grid].max(axis=1)[design.probe]
-        return Scored(self.system.name, design, score, raw, True, accepted, named, inconclusive)
+            named &= score[1] == score[1][design.grid].max(axis=1)[design.probe]
+        return Scored(self.system.name, design, score[0], raw, True, accepted, named, inconclusive)
 
     def _normalised(self, normalisation: Normalisation, raw: Floats, by_cohort: Floats) -> Floats:
         if normalisation == "cohort" and not self.system.scorers:
@@ -111,7 +119,8 @@ class Run:
         return scores
 
 
-def log_likelihoods(extractor: Extractor, raw: Floats, probes: Sequence[Recording]) -> Floats:
+def log_likelihoods(extractor: Extractor, raw: Floats, probes: Sequence[Hearing]) -> Floats:
     """Raw scores, (probes, speakers), as log-likelihoods up to a constant for each probe."""
-    scales = [extractor.method.evidence(p.statistics) if p.statistics.size else 1 for p in probes]
+    heard = [probe.recordings[-1].statistics for probe in probes]
+    scales = [extractor.method.evidence(each) if each.size else 1 for each in heard]
     return raw * np.array(scales, np.float64)[:, None]

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from timbrel.arrays import Flags, Floats
-from timbrel.features.mel import FRAMES_PER_TICK
+from timbrel.features.mel import BANDS, FRAMES_PER_TICK, TICK, log_mel, mel_power
 from timbrel.features.windows import Window
 
 
@@ -47,6 +47,22 @@ class MelFrontEnd:
     mel_frames = FRAMES_PER_TICK
     detect_speech = True
 
+    @staticmethod
+    def of_speech(samples: Floats) -> Frames:
+        """From samples that are known to be all speech."""
+        return Frames.whole(log_mel(mel_power(samples, FRAMES_PER_TICK)).reshape(-1, BANDS))
+
     def frames(self, window: Window, mel: Floats, speech: Flags) -> Frames:
         core = slice(window.core.start * self.mel_frames, window.core.stop * self.mel_frames)
         return Frames(mel.reshape(-1, mel.shape[2]), speech.repeat(self.mel_frames), core)
+
+
+@dataclass(frozen=True)
+class SampleFrontEnd:
+    """The samples themselves, a row a tick, for a model that brings its own filter bank."""
+
+    mel_frames = 1
+    detect_speech = True
+
+    def frames(self, window: Window, mel: Floats, speech: Flags) -> Frames:
+        return Frames(window.samples[: len(speech) * TICK].reshape(-1, TICK), speech, window.core)

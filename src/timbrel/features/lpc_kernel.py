@@ -8,7 +8,7 @@ from timbrel.arrays import Floats
 from timbrel.compiled import kernel
 
 LANES = 64
-SILENCE = 1e-30
+SILENCE = 1e-11  # frame energy; over a resampler's rounding, far under 16-bit dither
 
 
 @kernel

@@ -37,14 +37,16 @@ def bands_between(low: float, high: float) -> slice:
 TELEPHONE_BANDS = bands_between(300, 3400)
 
 
+def triangles(bins: Floats, edges: Floats) -> Floats:
+    """Filters as (bins, bands), each rising and falling over three neighbouring edges."""
+    rising = (bins[:, None] - edges[:-2]) / np.diff(edges)[:-1]
+    falling = (edges[2:] - bins[:, None]) / np.diff(edges)[1:]
+    return np.asarray(np.minimum(rising, falling).clip(0), np.float32)
+
+
 @cache
 def filter_bank() -> Floats:
-    """Triangles, (frequency bins, BANDS)."""
-    hertz = np.fft.rfftfreq(WINDOW, 1 / RATE)[:, None]
-    rising = (hertz - _EDGES[:-2]) / (CENTRES - _EDGES[:-2])
-    falling = (_EDGES[2:] - hertz) / (_EDGES[2:] - CENTRES)
-    bank: Floats = np.minimum(rising, falling).clip(0).astype(np.float32)
-    return bank
+    return triangles(np.fft.rfftfreq(WINDOW, 1 / RATE), _EDGES)
 
 
 @cache

@@ -13,7 +13,7 @@ from timbrel.errors import ModelError
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Maps one recording's frames, (frames, bands), to a row for each tick."""
+    """Maps one recording's frames, (frames, bands), to a row for each tick or to one embedding."""
 
     onnx: bytes = field(repr=False)
 
@@ -33,6 +33,16 @@ class Network:
         except Exception:  # its errors share no base class
             raise ModelError("the system's network is damaged, or refers to other files") from None
 
+    @cached_property
+    def _input(self) -> Any:
+        return self._session.get_inputs()[0]
+
+    def metadata(self) -> dict[str, str]:
+        return dict(self._session.get_modelmeta().custom_metadata_map)
+
+    def input_shape(self) -> list[int | str | None]:
+        return list(self._input.shape)
+
     def __call__(self, frames: Floats) -> Floats:
-        rows: Floats = self._session.run(None, {"frames": frames[None]})[0][0]
+        rows: Floats = self._session.run(None, {self._input.name: frames[None]})[0][0]
         return rows

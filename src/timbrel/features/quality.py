@@ -23,6 +23,8 @@ Band: TypeAlias = Literal["wide", "narrow"]
 BANDWIDTHS: tuple[Band, ...] = ("wide", "narrow")
 
 CLEAN_SNR = 30.0  # noise any further down is not told apart from none
+NOISY_SNR = 18.0
+MUCH_CLIPPING = 0.005
 SURE_LOGIT = 4.6  # 99 to 1
 SURE_REACH = 20  # ticks
 UPPER_BANDS = bands_between(4400, 7000)
@@ -42,6 +44,10 @@ class Quality(NamedTuple):
     def total(cls, parts: Iterable[Quality]) -> Quality:
         return cls(*map(sum, zip(*parts, strict=True)))
 
+    def part(self, seconds: float) -> Quality:
+        """Of some of this speech, taken to be like the rest."""
+        return Quality(*(value * seconds / self.speech_seconds for value in self))
+
     @property
     def noise(self) -> float:
         """0 for clean speech, 1 where noise is as loud as the speech."""
@@ -56,6 +62,14 @@ class Quality(NamedTuple):
     def clipping(self) -> float:
         """The share of samples at full scale, relative to the speech."""
         return min(1.0, self.clipped_seconds / self.speech_seconds) if self.speech_seconds else 0.0
+
+    @property
+    def impairment(self) -> str | None:
+        if self.clipping > MUCH_CLIPPING:
+            return f"{self.clipping:.1%} of it is clipped"
+        if self.snr < NOISY_SNR:
+            return f"it is noisy (about {self.snr:.0f} dB signal to noise)"
+        return None
 
     @property
     def band(self) -> Band:

@@ -1,35 +1,21 @@
-"""The papers' static and dynamic statistics, made discriminant against other speakers.
+"""Speakers as unit vectors, from our own network or a pretrained one.
 
-Two streams are pooled over the speech of a recording:
-
-- a network's frame features, by their mean (static) and deviation (dynamic);
-- mel cepstra and their differences, by their mean and the matrix logarithm of their covariance,
-  which holds the speaker's eigenspace and the lagged products of an auto-regression.
-
-Each is projected onto the directions that tell speakers apart. The score is the cosine of the two
-together, once the directions in which one speaker's recordings differ have been damped.
+The score is a cosine, once the directions in which one speaker's recordings differ are damped.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import Self
+from functools import cached_property
+from typing import Protocol, Self
 
 import numpy as np
 
-from timbrel.arrays import Floats, Integers
+from timbrel.arrays import Floats
 from timbrel.features.frames import Frames
-from timbrel.features.mel import BANDS, FRAMES_PER_TICK
-from timbrel.features.network import Network
 from timbrel.methods.base import Method, Speakers
-from timbrel.methods.moments import centred
 
-VARIANCE_FLOOR = 1e-3  # of a learned feature, as in training
-EIGENVALUE_FLOOR = 0.2  # of the whitened covariance: short clips cannot fill every direction
-DIFFERENCE_REACH = 2  # frames on each side
-NETWORK_SHARE = 0.55  # of the cosine
 SHRINKAGE = 0.6  # of the within-speaker covariance towards a sphere, in mean eigenvalues
 SHRINKAGE_SPEAKERS = 30  # with fewer speakers than this, it is trusted less still
 
@@ -61,95 +47,27 @@ class Projection:
         return (vectors - self.centre).astype(np.float32) @ self._matrix.T
 
 
-@cache
-def _cosines(cepstra: int) -> Floats:
-    angles = np.outer(np.arange(BANDS) + 0.5, np.arange(cepstra)) * np.pi / BANDS
-    return np.asarray(np.cos(angles) * np.sqrt(2 / BANDS), np.float32)
-
-
-@cache
-def _triangle(size: int) -> Integers:
-    """Where a square matrix's upper triangle lies in the flattened matrix."""
-    return np.flatnonzero(np.triu(np.ones((size, size))))
-
-
-@dataclass(frozen=True, eq=False)
-class Pooling:
-    """Frames to additive statistics: the cepstra's moments, then the features' sums and squares."""
-
-    network: Network
-    cepstra: int
-    differences: int
-
-    @property
-    def _size(self) -> int:
-        return self.cepstra + self.differences + 1
-
-    def cepstral_products(self, frames: Frames) -> Floats:
-        counted = np.flatnonzero(frames.speech[frames.core]) + frames.core.start
-        cepstra = frames.values @ _cosines(self.cepstra)
-        later, earlier = (
-            cepstra[:, : self.differences].take(counted + step, axis=0, mode="clip")
-            for step in (DIFFERENCE_REACH, -DIFFERENCE_REACH)
-        )
-        both = np.hstack(
-            [cepstra[counted], later - earlier, np.ones((len(counted), 1), np.float32)]
-        )
-        products: Floats = (both.T @ both).take(_triangle(self._size))
-        return products
-
+class Encoder(Protocol):
     def accumulate(self, frames: Frames) -> Floats:
-        ticks = slice(frames.core.start // FRAMES_PER_TICK, frames.core.stop // FRAMES_PER_TICK)
-        weights = frames.speech[frames.core][::FRAMES_PER_TICK].astype(np.float32)
-        rows = self.network(frames.values)[ticks]
-        return np.concatenate(
-            [self.cepstral_products(frames), weights @ rows, weights @ (rows * rows)]
-        )
+        """Sums, so that they add over stretches and recordings."""
 
-    def cepstral_moments(self, statistics: Floats) -> tuple[float, Floats, Floats]:
-        """The frame count, and the cepstra's mean and covariance."""
-        triangle = _triangle(self._size)
-        upper = np.zeros((self._size, self._size))
-        upper.put(triangle, statistics[: len(triangle)])
-        count, mean, products = centred((upper + upper.T - np.diag(upper.diagonal()))[None])
-        return count, mean, products[0] / count
-
-    def feature_moments(self, statistics: Floats, count: float) -> Floats:
-        """The learned features' means, then their deviations."""
-        sums = statistics[len(_triangle(self._size)) :].reshape(2, -1)
-        means, squares = sums * (FRAMES_PER_TICK / count)
-        deviations = np.sqrt(np.maximum(squares - means * means, 0) + VARIANCE_FLOOR)
-        return np.concatenate([means, deviations])
-
-
-def log_covariance(mean: Floats, covariance: Floats, whitening: Floats) -> Floats:
-    """The mean and the covariance as one vector, in a space where straight lines make sense."""
-    values, vectors = np.linalg.eigh(whitening @ covariance @ whitening)
-    logarithm = (vectors * np.log(np.maximum(values, 0) + EIGENVALUE_FLOOR)) @ vectors.T
-    return np.concatenate([whitening @ mean, logarithm.take(_triangle(len(mean)))])
+    def embed(self, statistics: Floats) -> Floats:
+        """A unit vector."""
 
 
 @dataclass(frozen=True, eq=False)
 class Embedding(Method):
-    pooling: Pooling
-    learned: Projection
-    whitening: Floats  # symmetric; makes the typical cepstral covariance the identity
-    cepstral: Projection
+    encoder: Encoder
     damping: Projection | None = None  # set by tuning
 
     side_effect = 0.5
     least_speech = 0.5
 
     def accumulate(self, frames: Frames) -> Floats:
-        return self.pooling.accumulate(frames)
+        return self.encoder.accumulate(frames)
 
     def template(self, recordings: Sequence[Floats]) -> Floats:
-        statistics = self.merge(recordings)
-        count, mean, covariance = self.pooling.cepstral_moments(statistics)
-        features = self.pooling.feature_moments(statistics, count)
-        learned = unit(self.learned(features)) * NETWORK_SHARE**0.5
-        cepstral = unit(self.cepstral(log_covariance(mean, covariance, self.whitening)))
-        return np.concatenate([learned, cepstral * (1 - NETWORK_SHARE) ** 0.5], dtype=np.float16)
+        return self.encoder.embed(self.merge(recordings)).astype(np.float16)
 
     def gallery(self, templates: Sequence[Floats]) -> Floats:
         vectors = np.array(templates, np.float32)

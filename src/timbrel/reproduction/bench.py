@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from statistics import fmean
 from typing import Any
 
@@ -15,8 +16,8 @@ from timbrel.errors import AudioError, CorpusError
 from timbrel.evaluation.clips import Clip
 from timbrel.evaluation.corpus import Corpus
 from timbrel.evaluation.metrics import Roc
-from timbrel.evaluation.plan import Plan
-from timbrel.evaluation.scoring import Run, extract_all, log_likelihoods
+from timbrel.evaluation.plan import Heard, Plan
+from timbrel.evaluation.scoring import Run, each_readable, log_likelihoods
 from timbrel.extractor import Recording
 from timbrel.progress import silently
 from timbrel.reproduction.findings import PANEL
@@ -100,8 +101,11 @@ class Bench:
         # Settings that matter only to templates and scores share their statistics.
         key = system.extractor.front_end, type(method), getattr(method, "order", None)
         if key not in self._heard:
-            clips = [clip for clip in self._plan.clips() if clip not in self._unreadable]
-            heard = extract_all(system.extractor, clips, self._channel, silently, self._failed)
+            every = chain(*self._plan.models, self._plan.probes)
+            clips = [clip for clip in every if clip not in self._unreadable]
+            heard = each_readable(
+                system.extractor.extract, clips, self._channel, silently, self._failed
+            )
             # The papers pool a speaker's sentences whatever their bandwidth.
             self._heard[key] = {
                 clip: each._replace(quality=each.quality._replace(telephone_energy=0.0))
@@ -125,7 +129,7 @@ class Bench:
             for clips in self._plan.models
         ]
         plan = replace(self._plan, models=[clips[:sentences] for clips in usable])
-        return plan.run(system, heard, self.warnings)
+        return plan.run(system, Heard.whole(extractor, heard), self.warnings)
 
     def matrix(self, system: System, sentences: int = SENTENCES) -> Matrix:
         key = system.fingerprint, sentences

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from timbrel.arrays import Flags, Floats
 from timbrel.errors import InvalidArgumentError
-from timbrel.scoring.scorer import Scores
+from timbrel.features.quality import Quality
 
 DEFAULT_FAR = 0.01
+# A poor recording that fails to match says little, unless the odds are 10 to 1 against.
+CLEARLY_AGAINST = -2.3
 
 
 def check_far(far: float) -> None:
@@ -50,28 +53,48 @@ class Decision:
         return fields if candidates is None else {**fields, "candidates": list(candidates)}
 
 
+class Verdicts(NamedTuple):
+    """How trials ended, at one rate of false accepts. Each is (probes, speakers), or one row."""
+
+    raw: Floats
+    normalised: Floats
+    score: Floats
+    threshold: Floats
+    extrapolated: Flags
+    seconds: Floats  # of the speech that the score rests on
+    across_bands: Flags
+    other_voice: Flags  # the score passed, but later speech is clearly someone else's
+
+
 def decide(
-    undecided: Decision, names: Sequence[str], scores: Scores, rate: float, top: int | None
+    undecided: Decision, names: Sequence[str], row: Verdicts, quality: Quality, top: int | None
 ) -> Decision:
-    """Fill in a decision from one probe's scores. A reason already given keeps it inconclusive."""
-    ratios = scores.score[0]
-    count = min(top or 1, len(names))
+    """Fill in a decision from one probe's verdicts. A reason already given keeps it undecided."""
+    count = min(top or 1, len(row.score))
     ranked = sorted(
-        np.argpartition(-ratios, count - 1)[:count], key=lambda i: (-ratios[i], names[i])
+        np.argpartition(-row.score, count - 1)[:count], key=lambda i: (-row.score[i], names[i])
     )
     best = ranked[0]
-    score, threshold = float(ratios[best]), float(scores.threshold[0, best, 0])
-    candidates = tuple(Candidate(names[i], float(ratios[i])) for i in ranked) if top else None
-    scored = replace(undecided, score=score, candidates=candidates)
+    score, threshold = float(row.score[best]), float(row.threshold[best])
+    candidates = tuple(Candidate(names[i], float(row.score[i])) for i in ranked) if top else None
+    seconds = round(float(row.seconds[best]), 2)
+    scored = replace(undecided, score=score, candidates=candidates, speech_seconds=seconds)
     if scored.reason:
         return scored
     if threshold == np.inf:
         reason = "the system is not calibrated for such recordings: run timbrel calibrate"
         return replace(scored, reason=reason)
-    scored = replace(
-        scored, threshold=threshold, extrapolated=bool(rate < scores.lowest_rate[0, best])
-    )
+    if row.other_voice[best]:
+        return replace(
+            scored, reason=f"it begins with {names[best]}'s voice, but the speaker changes"
+        )
+    scored = replace(scored, threshold=threshold, extrapolated=bool(row.extrapolated[best]))
     if score > threshold:
         return replace(scored, decision="accept", speaker=names[best])
+    impairment = (
+        "its bandwidth is not the enrolment's" if row.across_bands[best] else quality.impairment
+    )
+    if impairment and score > CLEARLY_AGAINST:
+        return replace(scored, reason=f"too little evidence either way: {impairment}")
     whose = "any enrolled speaker" if top else "the claimed speaker"
     return replace(scored, decision="reject", reason=f"not close enough to {whose}")

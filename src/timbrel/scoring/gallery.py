@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -22,12 +23,13 @@ def _band_for(voice: Voice, probe_band: Band) -> Band:
 
 
 class Gallery:
-    """Panels are made when a probe first needs them, and then only mended. Not thread-safe."""
+    """Panels are made when a probe first needs them, and then only mended. Columns never move."""
 
     def __init__(
         self, scorer: Callable[[Band, Band], Scorer], voices: Mapping[str, Voice] | None = None
     ) -> None:
         self._scorer = scorer
+        self._lock = threading.Lock()
         self.names: list[str] = []
         self._voices: list[Voice] = []
         self._columns: dict[str, int] = {}
@@ -37,12 +39,13 @@ class Gallery:
 
     def update(self, voices: Mapping[str, Voice]) -> None:
         """Add speakers, or replace their voices."""
-        for name, voice in voices.items():
-            column = self._columns.setdefault(name, len(self.names))
-            self.names[column : column + 1] = [name]
-            self._voices[column : column + 1] = [voice]
-            for stale in self._stale.values():
-                stale.add(column)
+        with self._lock:
+            for name, voice in voices.items():
+                column = self._columns.setdefault(name, len(self.names))
+                self.names[column : column + 1] = [name]
+                self._voices[column : column + 1] = [voice]
+                for stale in self._stale.values():
+                    stale.add(column)
 
     def _refresh(self, probe_band: Band) -> None:
         stale = sorted(self._stale[probe_band])
@@ -61,9 +64,20 @@ class Gallery:
 
     def score(self, probes: Sequence[Voiceprint], *rates: float) -> Scores:
         """Every probe against every speaker, with a threshold for each rate of false accepts."""
+        with self._lock:
+            return self._score(probes, rates)
+
+    def _score(self, probes: Sequence[Voiceprint], rates: Sequence[float]) -> Scores:
         shape = len(probes), len(self.names)
         raw, normalised, ratios = np.empty((3, *shape))
-        scores = Scores(raw, normalised, ratios, np.empty((*shape, len(rates))), np.empty(shape))
+        scores = Scores(
+            raw,
+            normalised,
+            ratios,
+            np.empty((*shape, len(rates))),
+            np.empty(shape),
+            np.empty(shape, bool),
+        )
         for probe_band in BANDWIDTHS:
             rows = [i for i, probe in enumerate(probes) if probe.quality.band == probe_band]
             if not rows:
@@ -71,7 +85,9 @@ class Gallery:
             self._refresh(probe_band)
             for pairing, (columns, panel) in self._panels.items():
                 if pairing[1] == probe_band and len(columns):
-                    part = self._scorer(*pairing).score([probes[i] for i in rows], panel, rates)
+                    part = self._scorer(*pairing).score(
+                        [probes[i] for i in rows], panel, rates, pairing[0] != probe_band
+                    )
                     where = np.array(rows)[:, None], columns
                     for whole, values in zip(scores, part, strict=True):
                         whole[where] = values

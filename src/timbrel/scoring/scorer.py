@@ -24,6 +24,7 @@ class Scores(NamedTuple):
     score: Floats  # natural-log likelihood ratio; without calibration, the raw score
     threshold: Floats  # (probes, speakers, rates); infinite without calibration
     lowest_rate: Floats  # that was measured; under it, a threshold is extrapolated
+    across_bands: Flags  # one side is narrow-band and the other is not
 
 
 class Panel(NamedTuple):
@@ -69,12 +70,15 @@ class Scorer:
         strangers, raw = np.split(scores, [len(self.cohort.templates)], axis=1)
         return raw, self.cohort.normalised(raw, self.cohort.of_probes(strangers), panel.summaries)
 
-    def score(self, probes: Sequence[Voiceprint], panel: Panel, rates: Sequence[float]) -> Scores:
+    def score(
+        self, probes: Sequence[Voiceprint], panel: Panel, rates: Sequence[float], across_bands: bool
+    ) -> Scores:
         raw, scores = self.normalise(probes, panel)
+        across = np.full(raw.shape, across_bands)
         if not self.calibration:
             never = np.full((*raw.shape, len(rates)), np.inf)
-            return Scores(raw, scores, raw, never, np.zeros(raw.shape))
+            return Scores(raw, scores, raw, never, np.zeros(raw.shape), across)
         heard = conditions([probe.quality for probe in probes])
         ratios, thresholds = self.calibration.apply(scores, heard, panel.conditions, rates)
         lowest = np.full(raw.shape, self.calibration.tail.lowest_rate)
-        return Scores(raw, scores, ratios, thresholds, lowest)
+        return Scores(raw, scores, ratios, thresholds, lowest, across)

@@ -10,7 +10,8 @@ from timbrel.features.frames import Frames
 from timbrel.features.mel import BANDS, FRAMES_PER_TICK, centre_frames, log_mel, mel_power
 from timbrel.features.network import Network
 from timbrel.features.quality import speech_ticks
-from timbrel.methods.embedding import Pooling, Projection, log_covariance
+from timbrel.methods.embedding import Projection
+from timbrel.methods.pooled import Pooling, log_covariance
 from timbrel.progress import Track
 from timbrel.training.augment import Augmenter
 from timbrel.training.voices import Voices
@@ -24,7 +25,7 @@ SHRINKAGE = 3.0  # of the within-voice covariance towards a sphere, in mean eige
 def fit_cepstral(
     pooling: Pooling, voices: Voices, augmenter: Augmenter, detector: Network, track: Track
 ) -> tuple[Floats, Projection]:
-    """The whitening and the projection of `Embedding`."""
+    """The whitening and the projection of `PooledEncoder`."""
 
     def moments_of(voice: int) -> tuple[Floats, Floats]:
         mel = log_mel(mel_power(voices.clip(augmenter, voice), FRAMES_PER_TICK))

@@ -13,7 +13,7 @@ from torch.nn import functional
 from timbrel.arrays import Floats
 from timbrel.features.mel import BANDS, FRAMES_PER_TICK, TICK, centre_frames, log_mel, mel_power
 from timbrel.features.network import Network
-from timbrel.methods.embedding import VARIANCE_FLOOR
+from timbrel.methods.pooled import VARIANCE_FLOOR
 from timbrel.progress import Track
 from timbrel.training.augment import Augmenter
 from timbrel.training.loop import export, mixed_precision, optimise

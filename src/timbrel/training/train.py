@@ -19,7 +19,8 @@ from timbrel.evaluation.corpus import read_speakers, split
 from timbrel.extractor import Extractor
 from timbrel.features.frames import MelFrontEnd
 from timbrel.files import check_writable
-from timbrel.methods.embedding import Embedding, Pooling, Projection
+from timbrel.methods.embedding import Embedding, Projection
+from timbrel.methods.pooled import PooledEncoder, Pooling
 from timbrel.progress import Track, silently
 from timbrel.system import System
 from timbrel.training import library, speaker
@@ -72,7 +73,7 @@ def train(
     examples = [voices.clip(augmenter, voice) for voice in voices.draw(augmenter.rng, 100)]
     pooling = Pooling(quantised(network, examples), CEPSTRA, DIFFERENCES)
     whitening, cepstral = fit_cepstral(pooling, voices, augmenter, detector, track)
-    method = Embedding(pooling, Projection.of(head, centre), whitening, cepstral)
+    method = Embedding(PooledEncoder(pooling, Projection.of(head, centre), whitening, cepstral))
 
     system = System(output.stem, Extractor(detector, MelFrontEnd(), method))
     if held_out:

@@ -1,0 +1,203 @@
+"""Listening to a probe for as long as the answer is in doubt.
+
+A cheap system takes one look, at everything. A costly one looks at the first 1.5, 6 and 18 s of
+speech, and a trial ends at the first look that is clear. The looks share the false-accept rate
+between them, so it holds for the whole procedure.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+
+import numpy as np
+
+from timbrel.arrays import Floats
+from timbrel.audio.sources import naming, stream
+from timbrel.extractor import Extractor, Recording, Source, Voiceprint
+from timbrel.features.frames import Frames, MelFrontEnd
+from timbrel.features.mel import TICK_SECONDS
+from timbrel.features.quality import Quality
+from timbrel.features.ready_made import Features
+from timbrel.scoring.decision import DEFAULT_FAR, Verdicts
+from timbrel.scoring.gallery import Gallery
+from timbrel.system import System
+
+LOOK_TICKS = (38, 150, 450)
+WORTH_A_LOOK = 1.3  # with less than this many times its speech to come, a look is skipped
+EARLY_SHARE = 0.1  # of the false-accept rate, for each look but the last
+CLEAR = 5.0  # a log-likelihood ratio past this, either way, ends a trial
+STRETCH_TICKS = 50  # the watcher's unit; a stretch under half of this is too short to judge
+WATCHER_CONTENT = 2.0  # from this ratio up, its word is taken that a stretch is the same voice
+OTHER_VOICE = -2.0
+
+
+class Hearing:
+    """One look at a whole recording."""
+
+    looks = 1
+
+    def __init__(self, extractor: Extractor, recording: Recording) -> None:
+        self.extractor, self.quality, self.recordings = extractor, recording.quality, [recording]
+
+    def look(self, number: int) -> Voiceprint:
+        return self.extractor.probe(self.recordings[number])
+
+    def oddest_stretch(self) -> Voiceprint | None:
+        """Of the speech after the first look, the stretch most likely to be someone else's."""
+        return None
+
+
+class _Sequential(Hearing):
+    """Embeds only what is asked for, and holds only the speech that the looks cover."""
+
+    def __init__(self, extractor: Extractor, watcher: System, blocks: Iterable[Floats]) -> None:
+        self.extractor, self._watcher = extractor, watcher
+        self._rest = ((frames.counted(), quality) for frames, quality in extractor.frames(blocks))
+        self._head: list[Floats] = []
+        self.quality = Quality()
+        for ticks, quality in self._rest:
+            self._head.append(ticks)
+            self.quality = Quality.total([self.quality, quality])
+            if sum(map(len, self._head)) >= LOOK_TICKS[-1]:
+                break
+        last = min(sum(map(len, self._head)), LOOK_TICKS[-1])
+        self._lengths = [*(ticks for ticks in LOOK_TICKS if ticks * WORTH_A_LOOK < last), last]
+        self.looks = len(self._lengths)
+        self.recordings = [] if last else [Recording(np.zeros(0, np.float32), self.quality)]
+        self._oddest: list[Voiceprint | None] = []
+
+    def _embedded(self, ticks: Floats) -> Recording:
+        statistics = self.extractor.method.accumulate(Frames.whole(ticks)).astype(np.float32)
+        return Recording(statistics, self.quality.part(len(ticks) * TICK_SECONDS))
+
+    def look(self, number: int) -> Voiceprint:
+        for length in self._lengths[len(self.recordings) : number + 1]:
+            self.recordings.append(self._embedded(np.concatenate(self._head)[:length]))
+        return super().look(number)
+
+    def oddest_stretch(self) -> Voiceprint | None:
+        if not self._oddest:
+            ticks = self._least_like_the_opening() if self.looks > 1 else None
+            self._oddest.append(
+                None if ticks is None else self.extractor.probe(self._embedded(ticks))
+            )
+        return self._oddest[0]
+
+    def _least_like_the_opening(self) -> Floats | None:
+        cheap = self._watcher.extractor
+        opening, later = np.split(np.concatenate(self._head), [self._lengths[0]])
+        gallery = None
+        lowest, oddest = WATCHER_CONTENT, None
+        for speech in chain([later], (ticks for ticks, _ in self._rest)):
+            for ticks in np.array_split(speech, max(1, round(len(speech) / STRETCH_TICKS))):
+                if 2 * len(ticks) < STRETCH_TICKS:
+                    continue
+                gallery = gallery or self._watcher.gallery(
+                    {"": cheap.voice([self._cheaply(opening)])}
+                )
+                ratio = gallery.score([cheap.probe(self._cheaply(ticks))], DEFAULT_FAR).score[0, 0]
+                if ratio < lowest:
+                    lowest, oddest = ratio, ticks
+        return oddest
+
+    def _cheaply(self, ticks: Floats) -> Recording:
+        statistics = self._watcher.extractor.method.accumulate(MelFrontEnd.of_speech(ticks.ravel()))
+        return Recording(statistics, self.quality.part(len(ticks) * TICK_SECONDS))
+
+    def hear_out(self) -> None:
+        if self.quality.speech_seconds:
+            self.look(self.looks - 1)
+            self.oddest_stretch()
+        self._head = []
+
+
+@contextmanager
+def hear(system: System, source: Source, channel: int | None = None) -> Iterator[Hearing]:
+    if system.watcher is None or isinstance(source, Features):
+        yield Hearing(system.extractor, system.extractor.extract(source, channel))
+        return
+    with naming(source):
+        blocks = stream(source, channel)
+        yield _Sequential(system.extractor, system.watcher, blocks)
+        for _ in blocks:
+            pass  # a file that is cut short, or has two voices, shows only at its end
+
+
+def hear_out(system: System, source: Source, channel: int | None = None) -> Hearing:
+    """With every look taken, so that it can be scored later against anyone."""
+    with hear(system, source, channel) as hearing:
+        if isinstance(hearing, _Sequential):
+            hearing.hear_out()
+    return hearing
+
+
+def settle(
+    gallery: Gallery, count: int, hearings: Sequence[Hearing], *rates: float
+) -> list[Verdicts]:
+    """Each hearing against the gallery's first `count` speakers, at each false-accept rate."""
+    if all(hearing.looks == 1 for hearing in hearings):
+        return _at_one_look(gallery, count, hearings, rates)
+    shape = len(hearings), count
+    looks = np.array([hearing.looks for hearing in hearings])
+    # The last look has what the early ones leave.
+    shares = np.array([EARLY_SHARE, *(1 - EARLY_SHARE * np.arange(looks.max()))])
+    shared_rates = np.outer(rates, shares)
+    results = [_undecided(shape) for _ in rates]
+    in_doubt = np.ones((len(rates), *shape), bool)
+    for number in range(looks.max()):
+        rows = np.flatnonzero(in_doubt.any(axis=(0, 2)))
+        if not len(rows):
+            break
+        probes = [hearings[row].look(number) for row in rows.tolist()]
+        scores = gallery.score(probes, *shared_rates.ravel())
+        raw, normalised, score, bars, lowest, across = (part[:, :count] for part in scores)
+        bars = bars.reshape(len(rows), count, *shared_rates.shape)
+        seconds = np.array([[probe.quality.speech_seconds] for probe in probes])
+        is_last = looks[rows] == number + 1
+        share = np.where(is_last, number + 1, 0)
+        for task, verdicts in enumerate(results):
+            bar = bars[np.arange(len(rows)), :, task, share]
+            beyond = shared_rates[task, share, None] < lowest
+            doubt = in_doubt[task, rows]
+            for whole, part in zip(
+                verdicts, (raw, normalised, score, bar, beyond, seconds, across), strict=False
+            ):
+                whole[rows] = np.where(doubt, part, whole[rows])
+            clear = ((score < -CLEAR) & np.isfinite(bar)) | (score > np.maximum(CLEAR, bar))
+            in_doubt[task, rows] = doubt & ~clear & ~is_last[:, None]
+    for row in np.flatnonzero(looks > 1).tolist():
+        passed = [verdicts.score[row] > verdicts.threshold[row] for verdicts in results]
+        if np.any(passed) and (stretch := hearings[row].oddest_stretch()):
+            other = gallery.score([stretch], DEFAULT_FAR).score[0, :count] < OTHER_VOICE
+            for verdicts, accepted in zip(results, passed, strict=True):
+                verdicts.other_voice[row] = accepted & other
+    return results
+
+
+def _at_one_look(
+    gallery: Gallery, count: int, hearings: Sequence[Hearing], rates: Sequence[float]
+) -> list[Verdicts]:
+    scores = gallery.score([hearing.look(0) for hearing in hearings], *rates)
+    raw, normalised, score, bars, lowest, across = (part[:, :count] for part in scores)
+    seconds = np.array([[each.quality.speech_seconds] for each in hearings]).repeat(count, axis=1)
+    return [
+        Verdicts(
+            raw,
+            normalised,
+            score,
+            bars[..., task],
+            rate < lowest,
+            seconds,
+            across,
+            np.zeros(raw.shape, bool),
+        )
+        for task, rate in enumerate(rates)
+    ]
+
+
+def _undecided(shape: tuple[int, int]) -> Verdicts:
+    raw, normalised, score, threshold, seconds = np.zeros((5, *shape))
+    extrapolated, across, other_voice = np.zeros((3, *shape), bool)
+    return Verdicts(raw, normalised, score, threshold, extrapolated, seconds, across, other_voice)
