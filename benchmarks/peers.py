@@ -58,7 +58,7 @@ def numpy_cepstra(samples, taper, hop, order=16):
     frames = np.lib.stride_tricks.sliding_window_view(emphasised, len(taper))[::hop]
     frames = (frames - frames.mean(axis=1, keepdims=True)) * taper
     lags = np.fft.irfft(np.abs(np.fft.rfft(frames, 512)) ** 2)[:, : order + 1]
-    predictors, error = np.zeros((len(frames), order)), lags[:, 0] * (1 + 1e-5) + 1e-30
+    predictors, error = np.zeros((len(frames), order)), lags[:, 0] * (1 + 1e-5) + 1e-11
     for m in range(order):
         reflection = (lags[:, m + 1] - (predictors[:, :m] * lags[:, m:0:-1]).sum(axis=1)) / error
         predictors[:, :m] -= reflection[:, None] * predictors[:, :m][:, ::-1]

@@ -30,7 +30,10 @@ def calibrated(dev, *scores):
         ratios[chosen] = fitted.fit(inputs[others], dev.design.target[others]).decision_function(
             inputs[chosen]
         )
-    return summarise(Scored("", dev.design, ratios))
+    figures = summarise(Scored("", dev.design, ratios))
+    if len(scores) == 1:  # a map for each pair of folds would only blur the EER
+        figures["open_set_eer"] = summarise(Scored("", dev.design, scores[0]))["open_set_eer"]
+    return figures
 
 
 def speaker_changes(dev, fits, voices):

@@ -30,7 +30,7 @@ def ffmpeg(*arguments):
 def forms(speech, tmp_path_factory):
     need(shutil.which("ffmpeg") and shutil.which("sox"), "ffmpeg or sox is not installed")
     folder = tmp_path_factory.mktemp("forms")
-    clean, *enrolment = sorted((speech / "dev" / "enroll" / "1272").iterdir())
+    clean, *enrolment = sorted((speech / "dev" / "enroll" / "2277").iterdir())
     subprocess.run(["bash", SHARED / "make_forms.sh", clean, folder], check=True)
     return folder, clean, enrolment
 
@@ -47,7 +47,7 @@ def test_every_form_gives_the_clean_files_decision(forms, system):
         name = os.path.basename(result["audio"])
         if name == "wav_rf64_piped.wav":
             assert "RF64" in result["error"]["message"]
-        elif name.startswith(DEGRADED) and system != "timbrel":
+        elif name.startswith(DEGRADED):
             assert result["decision"] != "reject", result
         else:
             assert result["decision"] == "accept", result

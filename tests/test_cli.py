@@ -3,10 +3,13 @@ import pty
 import shutil
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
 from helpers import EXAMPLES, call, cli, clips, coloured_frames, write_wav
+
+from timbrel.extractor import Extractor
 
 FIELDS = {
     "audio",
@@ -80,11 +83,15 @@ def test_folders_as_people_keep_them(tmp_path):
         (folder / clutter).parent.mkdir(parents=True, exist_ok=True)
         (folder / clutter).write_text("clutter")
     (folder / "ben" / "broken\nname.wav").write_text("broken")
+    shutil.copy(call("ada"), folder / "loose.opus")
     ran = cli("enroll", "--from", folder)
-    assert (ran.status, ran.out.count("added 3"), ran.err.count("\n")) == (2, 3, 1)
+    assert (ran.status, ran.out.count("added 3"), ran.err.count("\n")) == (2, 3, 2)
+    assert "loose.opus" in ran.err
+    (folder / "loose.opus").unlink()
     assert "broken\\nname.wav" in ran.err
     (folder / "ben" / "broken\nname.wav").unlink()
-    again = cli("enroll", "--from", folder, "--json")
+    with mock.patch.object(Extractor, "extract", side_effect=AssertionError("analysed again")):
+        again = cli("enroll", "--from", folder, "--json")
     assert again.status == 0
     assert [(line["added"], len(line["already_enrolled"])) for line in again.json] == [([], 3)] * 3
 

@@ -140,7 +140,9 @@ def test_rate_level_padding_and_layout_hardly_matter(ada_only):
     for form in forms:
         decision = ada_only.verify("ada", form)
         assert decision
-        assert decision.score == pytest.approx(expected.score, abs=0.5, rel=0.1)
+        # A first look of 1.5 s moves more with a shift of the frames than a whole clip does.
+        share = 0.3 if ada_only.system.watcher else 0.1
+        assert decision.score == pytest.approx(expected.score, abs=0.5, rel=share)
 
 
 def test_every_interface_gives_the_same_score(ada_only, tmp_path):

@@ -70,7 +70,7 @@ def test_speaker_folders_are_split_by_session(small_corpus, baseline, tmp_path):
         for speaker in (small_corpus / part).iterdir():
             shutil.copytree(speaker, tmp_path / speaker.name / session, symlinks=True)
     result = evaluate(tmp_path, "mar")
-    assert result.warnings == ()
+    assert result.warnings == ("mar was calibrated on these speakers, which flatters the result",)
     np.testing.assert_allclose(result.scored[0].score, baseline.score[: 36 * 12], atol=1e-4)
 
 

@@ -59,6 +59,16 @@ def test_few_speakers_give_a_wider_bound_and_a_higher_lowest_rate():
     assert few.score_at(0.01) > many.score_at(0.01) > norm.isf(0.01)
 
 
+def test_the_rate_holds_in_the_hardest_population():
+    rng = np.random.default_rng(0)
+    hard = np.arange(100_000) < 10_000
+    speaking, claimed = np.where(
+        hard, rng.integers(20, size=(2, 100_000)), rng.integers(20, 200, (2, 100_000))
+    )
+    scores = rng.normal(size=100_000) + hard
+    assert (scores[hard] > fit_tail(scores, speaking, claimed).score_at(0.01)).mean() < 0.011
+
+
 def test_calibrating_a_store_changes_decisions_and_no_voice(voices, small_corpus):
     before, enrolled = voices.verify("ada", call("ada")), voices.speakers()
     ran = cli("calibrate", small_corpus)

@@ -97,6 +97,12 @@ def test_scores_and_labels_alone(tmp_path):
         (table(order=(0, 1, 2)), "give --trials"),
         (table(order=(0, 1, 2, 2, 3)), "more than one column could be the score"),
         (table().replace("nontarget", "target"), "no impostor trials"),
+        ("probe,score\na,1.5\n", "two names and a score"),
+        (
+            "speaker,probe,score,label\n" + table(",") + "Total,,5.35,target\n",
+            "line 6: a name is missing",
+        ),
+        ("a a/1 0.5\nb a/1 0.1\nA b/1 0.2\nb b/1 0.9\n", "check the names"),
         ("", "no rows"),
     ],
 )

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import io
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from timbrel.audio.samples import Audio
-from timbrel.audio.sources import label, naming, opened
-from timbrel.errors import LimitError, TooLittleSpeechError, VoiceMismatchError
+from timbrel.audio.sources import label, naming, opened, stream
+from timbrel.errors import AudioError, LimitError, TooLittleSpeechError, VoiceMismatchError
 from timbrel.extractor import Extractor, Recording, Source, Voice, Voiceprint
 from timbrel.features.quality import Band, Quality
 from timbrel.features.ready_made import Features
@@ -115,6 +117,17 @@ def listen(
     if shortfall := extractor.shortfall(recording.quality):
         raise TooLittleSpeechError(f"{called}: {shortfall}")
     return Entry(digest.hexdigest(), called, recording, channel, audio)
+
+
+def seen_before(source: Source, channel: int | None, known: Mapping[str, Entry]) -> Entry | None:
+    """A file that was enrolled from this path and has not changed. Decoding is enough to tell."""
+    if not isinstance(source, str | os.PathLike) or not (entry := known.get(label(source))):
+        return None
+    digest = hashlib.sha256()
+    with suppress(AudioError, OSError):
+        for block in stream(source, channel) if os.path.isfile(source) else ():
+            digest.update(block.tobytes())
+    return entry if digest.hexdigest() == entry.digest else None
 
 
 def _together(extractor: Extractor, entries: Sequence[Entry]) -> Voiceprint:

@@ -30,7 +30,7 @@ EARLY_SHARE = 0.1  # of the false-accept rate, for each look but the last
 CLEAR = 5.0  # a log-likelihood ratio past this, either way, ends a trial
 STRETCH_TICKS = 50  # the watcher's unit; a stretch under half of this is too short to judge
 WATCHER_CONTENT = 2.0  # from this ratio up, its word is taken that a stretch is the same voice
-OTHER_VOICE = -2.0
+OTHER_VOICE = 0.0  # under this, the oddest stretch is more likely someone else's than not
 
 
 class Hearing:
@@ -152,7 +152,7 @@ def settle(
             break
         probes = [hearings[row].look(number) for row in rows.tolist()]
         scores = gallery.score(probes, *shared_rates.ravel())
-        raw, normalised, score, bars, lowest, across = (part[:, :count] for part in scores)
+        raw, normalised, score, bars, lowest, across = scores.first(count)
         bars = bars.reshape(len(rows), count, *shared_rates.shape)
         seconds = np.array([[probe.quality.speech_seconds] for probe in probes])
         is_last = looks[rows] == number + 1
@@ -180,7 +180,7 @@ def _at_one_look(
     gallery: Gallery, count: int, hearings: Sequence[Hearing], rates: Sequence[float]
 ) -> list[Verdicts]:
     scores = gallery.score([hearing.look(0) for hearing in hearings], *rates)
-    raw, normalised, score, bars, lowest, across = (part[:, :count] for part in scores)
+    raw, normalised, score, bars, lowest, across = scores.first(count)
     seconds = np.array([[each.quality.speech_seconds] for each in hearings]).repeat(count, axis=1)
     return [
         Verdicts(

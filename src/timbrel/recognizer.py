@@ -115,11 +115,13 @@ class Recognizer:
         """
         name = speaker_name(name)
         system, keep_audio = self._settings()
+        known = self._recordings_of(name)
         offered = []
         for source in _sources(audio):
             try:
                 offered.append(
-                    enrolment.listen(system.extractor, source, channel, keep_audio=keep_audio)
+                    enrolment.seen_before(source, channel, known)
+                    or enrolment.listen(system.extractor, source, channel, keep_audio=keep_audio)
                 )
             except (AudioError, TooLittleSpeechError) as error:
                 if on_error is None:
@@ -137,6 +139,12 @@ class Recognizer:
         if is_new and not force:
             warnings += enrolment.mixed_voices(system, added)
         return Enrolment.of(name, voice, offered, added, warnings)
+
+    def _recordings_of(self, name: str) -> dict[str, Entry]:
+        if not self._store.exists():
+            return {}
+        with self._store.reading() as reader:
+            return {entry.label: entry for entry in reader.entries(name)}
 
     def _add(
         self, writer: Writer, made_by: System, name: str, offered: Sequence[Entry], *, force: bool

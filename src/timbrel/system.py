@@ -47,6 +47,8 @@ class System:
     scorers: dict[str, Scorer] = field(default_factory=dict, repr=False)
     # A costly system stops listening early, and this cheap one checks the rest for another voice.
     watcher: System | None = field(default=None, repr=False)
+    # A digest of one recording of each calibration speaker, to notice an evaluation on them.
+    landmarks: tuple[str, ...] = field(default=(), repr=False)
 
     @cached_property
     def fingerprint(self) -> str:

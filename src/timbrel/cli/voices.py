@@ -64,7 +64,7 @@ def enroll(
     outcome = Outcome(as_json)
     with timbrel.Recognizer(store, system, keep_audio=keep_audio, create=False) as voices:
         add = partial(voices.enroll, force=force, channel=channel)
-        speakers = speaker_folders(folder) if folder else {name or "": []}
+        speakers = speaker_folders(folder, outcome.failed) if folder else {name or "": []}
         for speaker, paths in track(speakers.items(), "Enrolling", len(speakers)):
             failed: Callable[[TimbrelError], None] = partial(outcome.failed, speaker=speaker)
             try:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from timbrel.audio.sources import label
-from timbrel.errors import CorpusError
+from timbrel.errors import CorpusError, TimbrelError, refuse
 from timbrel.evaluation.clips import Clip, Clips
 from timbrel.evaluation.folders import recordings_in, speaker_folders
 from timbrel.evaluation.kaldi import is_kaldi, kaldi_speakers
@@ -28,13 +29,13 @@ def _clip(path: Path, speaker_folder: Path) -> Clip:
     return Clip(label(path), path, inside[0] if len(inside) > 1 else "")
 
 
-def read_speakers(folder: Path) -> Clips:
+def read_speakers(folder: Path, on_error: Callable[[TimbrelError], object] = refuse) -> Clips:
     """From a Kaldi data directory, or from one folder a speaker."""
     if is_kaldi(folder):
         return kaldi_speakers(folder)
     return {
         name: [_clip(path, folder / path.parts[len(folder.parts)]) for path in paths]
-        for name, paths in speaker_folders(folder).items()
+        for name, paths in speaker_folders(folder, on_error).items()
     }
 
 
@@ -47,13 +48,18 @@ def _parts(folder: Path) -> dict[str, Path]:
 
 def read_corpus(folder: str | os.PathLike[str]) -> Corpus:
     """From enroll/, test/ and optionally strangers/; any other corpus is split here."""
-    folder = Path(folder)
+    left_out: list[TimbrelError] = []
+    corpus = _read_corpus(Path(folder), left_out.append)
+    return replace(corpus, warnings=(*map(str, left_out), *corpus.warnings))
+
+
+def _read_corpus(folder: Path, on_error: Callable[[TimbrelError], object]) -> Corpus:
     parts = _parts(folder)
     if "enroll" not in parts and "test" not in parts:
-        return split(read_speakers(folder))
+        return split(read_speakers(folder, on_error))
     if missing := {"enroll", "test"} - parts.keys():
         raise CorpusError(f"{folder}: expected enroll/ and test/, but it has no {missing.pop()}/")
-    enroll, test = read_speakers(parts["enroll"]), read_speakers(parts["test"])
+    enroll, test = (read_speakers(parts[part], on_error) for part in ("enroll", "test"))
     strangers = _strangers(parts["strangers"]) if "strangers" in parts else {}
     if both := strangers.keys() & enroll.keys():
         raise CorpusError(f"{folder}: {min(both)} is both enrolled and a stranger")

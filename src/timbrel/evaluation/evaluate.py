@@ -13,7 +13,7 @@ import numpy as np
 from timbrel.catalogue import DEFAULT, SystemLike, load_system
 from timbrel.errors import AudioError
 from timbrel.evaluation.bootstrap import Estimate
-from timbrel.evaluation.clips import Clip
+from timbrel.evaluation.clips import Clip, landmarks
 from timbrel.evaluation.corpus import read_corpus
 from timbrel.evaluation.lists import read_scores, read_trials
 from timbrel.evaluation.metrics import TARGET_PRIOR
@@ -24,6 +24,8 @@ from timbrel.evaluation.trials import Scored
 from timbrel.progress import Track, silently
 from timbrel.scoring.decision import DEFAULT_FAR, check_far
 from timbrel.settings import check_choice, check_range
+
+LANDMARKS = 20  # speakers checked against those that a system was calibrated on
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,12 @@ def evaluate(
     errors: dict[Clip, AudioError] = {}
     warnings = list(plan.warnings)
     scored = []
+    marks = set(landmarks(plan.models[:: len(plan.models) // LANDMARKS + 1]))
     for system in loaded:
+        if marks.intersection(system.landmarks):
+            warnings.append(
+                f"{system.name} was calibrated on these speakers, which flatters the result"
+            )
         heard = plan.listen(system, channel, track, errors.setdefault)
         if not heard.recordings and errors:
             raise next(iter(errors.values()))

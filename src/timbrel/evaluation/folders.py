@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
-from timbrel.errors import CorpusError
+from timbrel.errors import CorpusError, TimbrelError, refuse
 from timbrel.names import speaker_name
 
 # Whatever else is in a folder is taken for a recording, so that none is passed over in silence.
@@ -25,10 +26,10 @@ def recordings_in(folder: Path) -> list[Path]:
     """At any depth, in name order. Links are followed, each folder once."""
     found, seen = [], set()
 
-    def refuse(error: OSError) -> None:
+    def unreadable(error: OSError) -> None:
         raise CorpusError(f"{error.filename}: {error.strerror}")
 
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+    for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:
             folders.clear()
             continue
@@ -44,18 +45,26 @@ def recordings_in(folder: Path) -> list[Path]:
     return found
 
 
-def speaker_folders(folder: Path) -> dict[str, list[Path]]:
-    """One sub-folder a speaker."""
+def speaker_folders(
+    folder: Path, on_error: Callable[[TimbrelError], object] = refuse
+) -> dict[str, list[Path]]:
+    """One sub-folder a speaker. `on_error` hears of files that are no speaker's."""
     if not folder.is_dir():
         raise CorpusError(f"{folder}: no such folder")
     speakers: dict[str, list[Path]] = {}
+    problems = []
     for path in recordings_in(folder):
         name, *inside = path.parts[len(folder.parts) :]
-        if not inside:
-            raise CorpusError(
-                f"{path}: expected one sub-folder a speaker, but this file is in none"
-            )
-        speakers.setdefault(speaker_name(name), []).append(path)
+        try:
+            if not inside:
+                raise CorpusError("it is in no speaker's sub-folder")
+            speakers.setdefault(speaker_name(name), []).append(path)
+        except TimbrelError as error:
+            problems.append(CorpusError(f"{path}: {error}"))
+    for problem in problems if speakers else ():
+        on_error(problem)
     if not speakers:
-        raise CorpusError(f"{folder}: expected one sub-folder a speaker, but found no recordings")
+        raise CorpusError(
+            f"{folder}: expected one sub-folder a speaker, but found no recordings in any"
+        )
     return speakers

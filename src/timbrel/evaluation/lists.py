@@ -55,6 +55,8 @@ def _columns(table: Table, *, scores: bool) -> dict[str, Sequence[str]]:
     for role in ("model", "probe"):
         if role not in found and rest:
             found[role] = rest.pop(0)
+        if "" in found.get(role, ()):
+            raise table.error(found[role].index(""), "a name is missing")
     return {
         role: [from_text(cell) for cell in cells] if role in ("model", "probe") else cells
         for role, cells in found.items()
@@ -95,7 +97,7 @@ def read_scores(path: str | os.PathLike[str], key: Design | None = None) -> Scor
         raise CorpusError(f"{path}: no column holds scores")
     score = _numbers(table, columns["score"])
     raw = _numbers(table, columns["raw"]) if "raw" in columns else None
-    if "probe" not in columns:
+    if not {"model", "probe"} <= columns.keys():
         if key or "label" not in columns:
             raise CorpusError(f"{path}: expected two names and a score, or a score and a label")
         rows = [str(row) for row in range(2 * len(score))]  # no names: every trial stands alone
@@ -105,10 +107,15 @@ def read_scores(path: str | os.PathLike[str], key: Design | None = None) -> Scor
         order = _in_order_of(key, table, list(zip(models, probes, strict=True)), score)
         return Scored(str(path), key, score[order], None if raw is None else raw[order])
     if "label" in columns:
-        target = _labels(table, columns["label"])
+        design = Design.listed(models, probes, _labels(table, columns["label"]))
     else:
-        target = _by_folder(str(path), models, probes)
-    return Scored(str(path), Design.listed(models, probes, target), score, raw)
+        design = Design.listed(models, probes, _by_folder(str(path), models, probes))
+        if design.grid is None:  # a misspelt name would otherwise pass for another speaker
+            raise CorpusError(
+                f"{path}: without labels, every speaker must be scored once against every probe; "
+                "check the names, or give --trials"
+            )
+    return Scored(str(path), design, score, raw)
 
 
 def _in_order_of(

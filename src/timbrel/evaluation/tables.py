@@ -10,9 +10,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
+import webencodings
 
 from timbrel.errors import CorpusError
 
@@ -60,12 +61,14 @@ def read_text(path: str | os.PathLike[str]) -> str:
     try:
         if os.path.getsize(path) > LARGEST_FILE:
             raise CorpusError(f"{path}: it is over the limit of {LARGEST_FILE >> 30} GB")
-        text = charset_normalizer.from_path(path).best()
+        text, _ = webencodings.decode(Path(path).read_bytes(), "utf-8", errors="strict")
     except OSError as error:
         raise CorpusError(f"{path}: {error.strerror}") from None
-    if text is None or "\0" in str(text):
-        raise CorpusError(f"{path}: it is not a text file")
-    return unicodedata.normalize("NFC", str(text))
+    except UnicodeError:
+        raise CorpusError(f"{path}: it is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    if "\0" in text:
+        raise CorpusError(f"{path}: it holds NUL characters; save it as UTF-8 text")
+    return unicodedata.normalize("NFC", text)
 
 
 def as_text(cell: str) -> str:

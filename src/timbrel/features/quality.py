@@ -25,6 +25,7 @@ BANDWIDTHS: tuple[Band, ...] = ("wide", "narrow")
 CLEAN_SNR = 30.0  # noise any further down is not told apart from none
 NOISY_SNR = 18.0
 MUCH_CLIPPING = 0.005
+FEWEST_LEVELS = 500
 SURE_LOGIT = 4.6  # 99 to 1
 SURE_REACH = 20  # ticks
 UPPER_BANDS = bands_between(4400, 7000)
@@ -39,6 +40,7 @@ class Quality(NamedTuple):
     noise_seconds: float = 0.0  # speech, weighted by its noise level
     telephone_energy: float = 0.0
     upper_energy: float = 0.0
+    coarse_seconds: float = 0.0  # speech that was rounded to few levels
 
     @classmethod
     def total(cls, parts: Iterable[Quality]) -> Quality:
@@ -69,6 +71,8 @@ class Quality(NamedTuple):
             return f"{self.clipping:.1%} of it is clipped"
         if self.snr < NOISY_SNR:
             return f"it is noisy (about {self.snr:.0f} dB signal to noise)"
+        if self.coarse_seconds > self.speech_seconds / 2:
+            return "it is very quiet, or has only 8 bits"
         return None
 
     @property
@@ -80,6 +84,13 @@ def speech_ticks(logit: Floats) -> Flags:
     """Likely ticks count only near a sure one, or a long noise would add up to speech."""
     sure: Flags = neighbourhoods(logit, SURE_REACH).max(axis=1) > SURE_LOGIT
     return (logit > 0) & sure
+
+
+def _is_coarse(samples: Floats) -> bool:
+    """Rounding to few levels adds a noise that follows the speech, which the detector misses."""
+    some = samples[:-1:16]
+    steps = np.abs(samples[1::16] - some)
+    return bool(steps.min(initial=np.inf, where=steps > 0) * FEWEST_LEVELS > np.ptp(some))
 
 
 def detect(detector: Network, window: Window, mel: Floats) -> tuple[Flags, Quality]:
@@ -98,4 +109,5 @@ def detect(detector: Network, window: Window, mel: Floats) -> tuple[Flags, Quali
         noise_seconds=float(noise[counted].clip(0, 1).sum()) * TICK_SECONDS,
         telephone_energy=float(power[TELEPHONE_BANDS].sum()),
         upper_energy=float(power[UPPER_BANDS].sum()),
+        coarse_seconds=len(counted) * TICK_SECONDS * _is_coarse(window.samples),
     )

@@ -27,6 +27,7 @@ class Method(ABC):
 
     cohort_size: ClassVar[int] = 256  # at most; lower where a score or a template is costly
     costly: ClassVar[bool] = False  # scores every frame, so calibration makes do with fewer trials
+    decisive: ClassVar[bool] = False  # see `Cohort.skipped`
     side_effect: ClassVar[float] = 1.0  # see `Cohort.strength`
     least_speech: ClassVar[float] = 1.0  # seconds; a MAR of 16 cepstra needs 48 frames
 

@@ -60,6 +60,7 @@ class Embedding(Method):
     encoder: Encoder
     damping: Projection | None = None  # set by tuning
 
+    decisive = True
     side_effect = 0.5
     least_speech = 0.5
 

@@ -49,7 +49,7 @@ def figure_4(bench: Bench) -> Finding:
     return Finding(
         "Fig. 4: EER against the dimension of the eigenspace",
         "Closed set: each distance is divided by that of the best other speaker. At 16 the "
-        "eigenspace is the whole space, and only the static distance is left.",
+        "eigenspace is the whole space, so every distance is zero, and so is alpha.",
         Table("Dimension", [Row("Best for dynamic and static", 5, best.astype(float))]),
         Curves("Dimension", "Closed-set EER (%)", DIMENSIONS, series),
         [

@@ -14,7 +14,7 @@ from timbrel.reproduction.findings import Claim, Curves, Finding, Row, Table
 
 TITLE = "Multivariate auto-regression (Griffin, Matsui and Furui)"
 SENTENCES = (1, 2, 5, 10)
-WEIGHTS = (0, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1)
+WEIGHTS = (0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1)
 ORDERS = (1, 2, 3, 4)
 PERIODS = (8, 16, 24, 32)
 FOLDS = 4
@@ -109,7 +109,7 @@ def section_7_1(bench: Bench) -> Finding:
         curves=Curves("w", IDENTIFIED, WEIGHTS, series),
         claims=[
             Claim.where(
-                "With 5 and 10 sentences, some w above 0 does as well as LLR (within half a point)",
+                "With 5 and 10 sentences, some w from 0.1 up does as well as LLR (within 0.5)",
                 long[:, 1:].max(axis=1) >= long[:, 0] - 0.5,
             )
         ],

@@ -50,7 +50,7 @@ def _draw(curves: Curves, figure: Figure) -> None:
             axes.plot(curves.x, values[:, view], marker=marker, label=name)
         axes.set(title=VIEWS[view], xlabel=curves.x_label)
         if all(isinstance(x, int) for x in curves.x):
-            axes.set_xticks(curves.x)
+            axes.set_xticks(curves.x[:: 1 + len(curves.x) // 10])
     panes[0].set_ylabel(curves.y_label)
     figure.legend(*panes[0].get_legend_handles_labels(), loc="outside right upper")
 

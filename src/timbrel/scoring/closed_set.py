@@ -16,7 +16,7 @@ def _against_rivals(scores: Floats, rivals: int) -> Floats:
     """Each score less the log-sum-exp of the best `rivals` others in its row."""
     rivals = min(rivals, scores.shape[1] - 1)
     heard = np.isfinite(scores)
-    scores = np.where(heard, scores, -1e300)
+    scores = np.where(heard, scores.astype(np.float64), -1e300)
     order = np.argsort(-scores, axis=1)[:, : rivals + 1]
     best = np.take_along_axis(scores, order, axis=1)
     others = np.logaddexp.reduce(best[:, :-1], axis=1, keepdims=True).repeat(scores.shape[1], 1)

@@ -19,9 +19,9 @@ FEWEST_NEAREST = 12
 PRIOR_COUNT = 6  # how many scores the typical variance is worth; steadies a small cohort
 
 
-def _nearest(scores: Floats) -> Floats:
+def _nearest(scores: Floats, skipped: int = 0) -> Floats:
     count = max(FEWEST_NEAREST, round(NEAREST_SHARE * scores.shape[1]))
-    return np.sort(scores, axis=1)[:, -count:]
+    return np.sort(scores, axis=1)[:, ::-1][:, skipped : skipped + count]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +37,17 @@ class Cohort:
     # Plain s-norm averages the two sides' corrections (0.5). Where a short recording shifts every
     # score it takes part in, as with distances, both must be made in full (1).
     strength: float
+    # A user may be in the cohort too. Where their own score would dwarf the rest, and so hide
+    # their true claims, the best score is left out.
+    skipped: int = 0
 
     @classmethod
     def of(cls, method: Method, templates: Sequence[Floats], probes: Sequence[Floats]) -> Cohort:
         scores = method.score(probes, method.gallery(templates))
-        count = len(scores)
+        count, skipped = len(scores), int(method.decisive)
 
         def of_others(matrix: Floats) -> Floats:
-            return _nearest(matrix[~np.eye(count, dtype=bool)].reshape(count, -1))
+            return _nearest(matrix[~np.eye(count, dtype=bool)].reshape(count, -1), skipped)
 
         as_probe = of_others(scores).mean(axis=1)
         as_template = of_others(scores.T - as_probe).mean(axis=1)
@@ -59,11 +62,12 @@ class Cohort:
             float(nearest.mean()),
             variance,
             method.side_effect,
+            skipped,
         )
 
     def _summary(self, scores: Floats) -> Floats:
         """How the mean and the variance of each row's best scores differ from the typical."""
-        nearest = _nearest(scores)
+        nearest = _nearest(scores, self.skipped)
         count = nearest.shape[1]
         variance = (count * nearest.var(axis=1) / self.typical_variance + PRIOR_COUNT) / (
             count + PRIOR_COUNT

@@ -63,7 +63,7 @@ class Verdicts(NamedTuple):
     extrapolated: Flags
     seconds: Floats  # of the speech that the score rests on
     across_bands: Flags
-    other_voice: Flags  # the score passed, but later speech is clearly someone else's
+    other_voice: Flags  # the score passed, but later speech seems to be someone else's
 
 
 def decide(

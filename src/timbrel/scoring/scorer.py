@@ -26,6 +26,9 @@ class Scores(NamedTuple):
     lowest_rate: Floats  # that was measured; under it, a threshold is extrapolated
     across_bands: Flags  # one side is narrow-band and the other is not
 
+    def first(self, speakers: int) -> Scores:
+        return Scores._make(part[:, :speakers] for part in self)
+
 
 class Panel(NamedTuple):
     """Templates made ready for one scorer."""

@@ -9,7 +9,7 @@ import numpy as np
 from timbrel.arrays import Floats
 from timbrel.features.quality import Quality
 
-_QUALITY = struct.Struct("<5d")
+_QUALITY = struct.Struct("<6d")
 
 
 def pack_array(array: Floats) -> bytes:

@@ -155,8 +155,13 @@ class Database:
     def erase_remnants(self) -> None:
         """`secure_delete` misses the copies that SQLite leaves when it moves rows between pages."""
         if self._path:
-            with self.transaction() as connection:
-                connection.exec_driver_sql("VACUUM")
+            try:
+                with self.transaction() as connection:
+                    connection.exec_driver_sql("VACUUM")
+            except StoreError as error:
+                raise StoreError(
+                    f"{error}: the change is made, but traces may stay until the next removal"
+                ) from None
 
     def close(self) -> None:
         self._engine.dispose()

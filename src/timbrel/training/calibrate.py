@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations, compress, product
+from itertools import combinations, compress, islice, product
 
 import numpy as np
 
 from timbrel.arrays import Floats
 from timbrel.catalogue import SystemLike, load_system
 from timbrel.errors import AudioError, CorpusError, refuse
-from timbrel.evaluation.corpus import read_corpus
+from timbrel.evaluation.clips import landmarks
+from timbrel.evaluation.corpus import Corpus, read_corpus
 from timbrel.extractor import Extractor
 from timbrel.features.quality import BANDWIDTHS, Band
 from timbrel.progress import Track, silently
@@ -21,7 +22,7 @@ from timbrel.scoring.cohort import Cohort
 from timbrel.scoring.scorer import Scorer
 from timbrel.system import System, pairing
 from timbrel.training.regression import Trials, fit_calibration
-from timbrel.training.renditions import Rendition, Speaker, render
+from timbrel.training.renditions import MOST_SPEAKERS, Rendition, Speaker, render
 
 FOLDS = 4
 FEWEST_SPEAKERS = 8
@@ -43,7 +44,15 @@ def calibrate(
     speakers = render(system.extractor, corpora, track, on_error)
     scorers = fit_scorers(system.extractor, speakers, track)
     # A bandwidth that these recordings lack keeps the calibration it had.
-    return replace(system, scorers={**system.scorers, **scorers})
+    return replace(system, scorers={**system.scorers, **scorers}, landmarks=_landmarks(corpora))
+
+
+def _landmarks(corpora: Sequence[Corpus]) -> tuple[str, ...]:
+    return tuple(
+        mark
+        for corpus in corpora
+        for mark in landmarks(islice(corpus.enroll.values(), MOST_SPEAKERS))
+    )
 
 
 def _check_enough(tested: int) -> None:

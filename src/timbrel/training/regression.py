@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from timbrel.arrays import Flags, Floats, Integers
@@ -18,6 +20,7 @@ TAIL_SHARE = 0.03
 SMOOTHING = 0.05  # rounds the corner of the quantile loss, in normalised scores
 CONFIDENCE = 0.95
 RESAMPLES = 300
+EXCESS_MARGIN = 1.5
 FEWEST_PAIRS = 30  # a rate counts as measured if this many pairs of speakers make up its errors
 
 
@@ -115,12 +118,21 @@ def fit_tail(scores: Floats, speaking: Integers, claimed: Integers) -> Tail:
     weights = weights[weights.any(axis=1)]
     rates = np.quantile(weights @ passing / weights.sum(axis=1, keepdims=True), CONFIDENCE, axis=0)
 
+    # An easy population must not hide a hard one. Pairs that link up are one population.
+    population = connected_components(
+        coo_array((np.ones(len(pairs)), (first, second)), (count, count))
+    )[1][first]
+    for each in np.unique(population):
+        rates = np.maximum(rates, passing[population == each].mean(axis=0))
+
     effective_pairs = passing.sum(axis=0) ** 2 / np.maximum((passing**2).sum(axis=0), 1e-30)
     measured = max(2, int(np.cumprod(effective_pairs >= min(FEWEST_PAIRS, len(pairs) / 5)).sum()))
     grid, rates = grid[:measured], rates[:measured]
     decade = min(int(np.argmax(rates <= 10 * rates[-1])), len(grid) - 2)
     decay = np.log(rates[decade] / rates[-1]) / (grid[-1] - grid[decade])
-    return Tail(grid, rates, max(float(decay), 0.1))
+    # With few speakers that decade lies in the bulk, which falls far more slowly than any tail.
+    excess = scores[scores >= grid[-1]].mean() - grid[-1]
+    return Tail(grid, rates, max(float(decay), 1 / float(EXCESS_MARGIN * excess + 1e-3)))
 
 
 def fit_calibration(trials: Trials) -> Calibration:

@@ -13,7 +13,7 @@ import numpy as np
 
 from timbrel.audio.samples import RATE
 from timbrel.catalogue import bundled_detector
-from timbrel.errors import AudioError, InvalidArgumentError, refuse
+from timbrel.errors import InvalidArgumentError, TimbrelError, refuse
 from timbrel.evaluation.clips import Clips
 from timbrel.evaluation.corpus import read_speakers, split
 from timbrel.extractor import Extractor
@@ -46,12 +46,12 @@ def train(
     rooms: Path | None = None,
     hold_out: bool = True,
     track: Track = silently,
-    on_error: Callable[[AudioError], object] = refuse,
+    on_error: Callable[[TimbrelError], object] = refuse,
 ) -> System:
     """Train and save a system. Called again after an interruption, it goes on where it stopped."""
     output = Path(output)
     check_writable(output)
-    speakers = read_speakers(Path(folder))
+    speakers = read_speakers(Path(folder), on_error)
     noises, responses = library.sounds_in(noise), library.sounds_in(rooms)
     job = [library.corpus_digest(speakers), steps, hold_out, len(noises), len(responses)]
     work = _work_folder(output, job)
