@@ -17,6 +17,8 @@ class Sample(NamedTuple):
 
     statistics: Floats
     probe: Floats
+    population: int = 0
+    elsewhere: Floats | None = None  # the probe, as if from another room and microphone
 
 
 Speakers = Sequence[Sequence[Sample]]
@@ -59,6 +61,11 @@ class Method(ABC):
     def evidence(self, statistics: Floats) -> float:
         """What a recording's raw scores are multiplied by to act as log-likelihoods."""
         return 1.0
+
+    @property
+    def tunes_on_microphones(self) -> bool:
+        """Whether `tuned` wants each sample's `elsewhere`."""
+        return False
 
     def sample(self, statistics: Floats) -> Sample:
         return Sample(statistics, self.probe(statistics))

@@ -58,7 +58,7 @@ class Eigenspace(Method):
         """The mean, over the top eigenvectors (eq. 1): (1 + k, dimension)."""
         pooled = self.probe(self.merge(recordings))
         ascending = np.linalg.eigh(pooled[1:]).eigenvectors
-        return np.vstack([pooled[0], ascending.T[::-1][: self.k]], dtype=np.float32)
+        return np.concatenate([pooled[:1], ascending.T[::-1][: self.k]], dtype=np.float32)
 
     def gallery(self, templates: Sequence[Floats]) -> Floats:
         """A row is mu, Q mu and Q: (speakers, 2 + dimension, dimension)."""

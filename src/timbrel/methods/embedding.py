@@ -18,6 +18,11 @@ from timbrel.methods.base import Method, Speakers
 
 SHRINKAGE = 0.6  # of the within-speaker covariance towards a sphere, in mean eigenvalues
 SHRINKAGE_SPEAKERS = 30  # with fewer speakers than this, it is trusted less still
+POPULATION_WEIGHT = 4.0  # the gap between two equal populations then counts once
+
+
+def _scatter(rows: Floats) -> Floats:
+    return rows.T @ rows / len(rows)
 
 
 def unit(vectors: Floats) -> Floats:
@@ -48,6 +53,10 @@ class Projection:
 
 
 class Encoder(Protocol):
+    @property
+    def hears_microphones(self) -> bool:
+        """Whether it keeps the mean spectrum, which a microphone changes."""
+
     def accumulate(self, frames: Frames) -> Floats:
         """Sums, so that they add over stretches and recordings."""
 
@@ -77,12 +86,34 @@ class Embedding(Method):
     def score(self, probes: Sequence[Floats], gallery: Floats) -> Floats:
         return self.gallery(probes) @ gallery.T
 
+    @property
+    def tunes_on_microphones(self) -> bool:
+        return self.encoder.hears_microphones
+
     def tuned(self, speakers: Speakers) -> Self:
-        """Centre, and whiten by the shrunk covariance of each speaker's recordings."""
-        groups = [np.array([each.probe for each in own], np.float32) for own in speakers if own]
-        centre = np.mean([group.mean(axis=0) for group in groups], axis=0)
-        spread = np.vstack([group - group.mean(axis=0) for group in groups])
-        values, vectors = np.linalg.eigh(spread.T @ spread)
+        """Centre, and whiten by the shrunk covariance of all that is not the voice.
+
+        That is how one speaker's recordings differ, what another microphone does to them, and what
+        sets whole populations apart, which would make any two members of one look alike.
+        """
+        speakers = [own for own in speakers if own]
+        groups = [np.array([each.probe for each in own], np.float32) for own in speakers]
+        means = np.array([group.mean(axis=0) for group in groups])
+        centre = means.mean(axis=0)
+        within = _scatter(
+            np.vstack([group - mean for group, mean in zip(groups, means, strict=True)])
+        )
+        moved = [
+            each.elsewhere - each.probe
+            for own in speakers
+            for each in own
+            if each.elsewhere is not None
+        ]
+        if moved:
+            within += _scatter(np.array(moved, np.float32))
+        populations = np.array([own[0].population for own in speakers])
+        apart = np.array([means[populations == each].mean(axis=0) - centre for each in populations])
+        values, vectors = np.linalg.eigh(within + POPULATION_WEIGHT * _scatter(apart))
         varied = max(1, sum(len(group) > 1 for group in groups))
         floor = SHRINKAGE * max(1, SHRINKAGE_SPEAKERS / varied) * values.mean() + 1e-12
         return replace(self, damping=Projection.of(vectors / np.sqrt(values / floor + 1), centre))

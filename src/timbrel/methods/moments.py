@@ -1,7 +1,7 @@
 """Second-order statistics, the only thing that either paper needs of a recording.
 
-Each frame gets a last element of 1. One matrix of products then holds the outer products, the sums
-and the count, and a mean can be removed afterwards.
+With z a frame followed by a 1, one matrix of products holds the outer products, the sums and the
+count, and a mean can be removed afterwards.
 """
 
 from __future__ import annotations
@@ -31,9 +31,10 @@ def lagged_moments(frames: Frames, order: int) -> Floats:
             later = values.take(times, axis=0)
             earlier = values.take(times - lag, axis=0) if lag else later
         ones = np.ones(len(later))
-        products[:-1, :-1] = later.T @ earlier
-        products[:-1, -1] = ones @ later
-        products[-1, :-1] = ones @ earlier if lag else products[:-1, -1]
+        sums = ones.dot(later)
+        products[:-1, :-1] = later.T.dot(earlier)
+        products[:-1, -1] = sums
+        products[-1, :-1] = ones.dot(earlier) if lag else sums
         products[-1, -1] = len(later)
     return moments
 

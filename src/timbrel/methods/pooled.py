@@ -26,7 +26,7 @@ from timbrel.methods.moments import centred
 VARIANCE_FLOOR = 1e-3  # of a learned feature, as in training
 EIGENVALUE_FLOOR = 0.2  # of the whitened covariance: short clips cannot fill every direction
 DIFFERENCE_REACH = 2  # frames on each side
-NETWORK_SHARE = 0.55  # of the cosine
+NETWORK_SHARE = 0.5  # of the cosine
 
 
 @cache
@@ -103,6 +103,8 @@ class PooledEncoder:
     learned: Projection
     whitening: Floats  # symmetric; makes the typical cepstral covariance the identity
     cepstral: Projection
+
+    hears_microphones = True
 
     def accumulate(self, frames: Frames) -> Floats:
         return self.pooling.accumulate(frames)

@@ -21,6 +21,8 @@ class PretrainedEncoder:
     network: Network
     fbank: Fbank
 
+    hears_microphones = False
+
     def of_samples(self, samples: Floats) -> Floats:
         samples = np.resize(samples, max(len(samples), RATE // 2))  # pooling needs some frames
         # At one level, quiet speech stays clear of the filter bank's floor.

@@ -7,10 +7,11 @@ from typing import NamedTuple, cast
 import av
 import numpy as np
 import soxr
-from scipy.fft import irfft, rfft
+from scipy.fft import irfft, next_fast_len, rfft
 
 from timbrel.arrays import Floats
 from timbrel.audio.samples import RATE
+from timbrel.training import sounds
 
 TELEPHONE_RATE = 8000
 
@@ -60,6 +61,17 @@ def telephone(samples: Floats) -> Floats:
         rfft(samples) * np.interp(hertz, [150, 300, 3400, 3700], [0, 1, 1, 0]), len(samples)
     )
     return through_codec(band * (0.5 / (np.abs(band).max() + 1e-12)), "g711")
+
+
+def elsewhere(rng: np.random.Generator, samples: Floats) -> Floats:
+    """Through another microphone with its own faint hiss, half the time in another room."""
+    length = next_fast_len(len(samples), real=True)
+    spectrum = rfft(samples, length)
+    spectrum *= sounds.random_gains(rng, len(spectrum), decibels=3)
+    if rng.random() < 0.5:
+        spectrum *= rfft(sounds.room(rng).astype(np.float32), length)
+    moved = irfft(spectrum, length)[: len(samples)]
+    return with_noise(moved, sounds.hiss(rng, RATE), snr=rng.uniform(20, 45))
 
 
 def with_noise(samples: Floats, noise: Floats, snr: float) -> Floats:

@@ -124,13 +124,24 @@ class _Renderer:
             self._probe(speaker, probes[line - 1 :: 2] if line else probes, line)
         return speaker
 
-    def _keep(self, speaker: Speaker, recordings: Sequence[Recording]) -> None:
-        sample = self.extractor.method.sample
-        speaker.samples.extend((each.quality.band, sample(each.statistics)) for each in recordings)
+    def _whole(
+        self, speaker: Speaker, pieces: Sequence[Floats], line: int, *, keep: bool
+    ) -> list[Recording]:
+        """Uncut pieces; with `keep`, they also become samples to tune on."""
+        method, recordings = self.extractor.method, []
+        for piece in pieces:
+            recordings += (heard := self._heard([piece], line))
+            if heard and keep:
+                moved = []
+                if method.tunes_on_microphones:
+                    moved = self._heard([degrade.elsewhere(self.rng, piece)], line)
+                probe, *other = (method.probe(each.statistics) for each in heard + moved)
+                sample = Sample(heard[0].statistics, probe, speaker.population, *other)
+                speaker.samples.append((heard[0].quality.band, sample))
+        return recordings
 
     def _enrol(self, speaker: Speaker, pieces: Sequence[Floats], line: int) -> None:
-        whole = self._heard(pieces, line)
-        self._keep(speaker, whole)
+        whole = self._whole(speaker, pieces, line, keep=True)
         sets = [whole, whole[-3:], whole[:1], self._heard([self._cut(pieces[-1], 0.2, 0.5)], line)]
         if self.is_audio:
             noise = self._noise()
@@ -141,9 +152,7 @@ class _Renderer:
             speaker.enrolments.extend(Rendition(template, line) for template in voice.values())
 
     def _probe(self, speaker: Speaker, pieces: Sequence[Floats], line: int) -> None:
-        whole = self._heard(pieces, line)
-        if speaker.tested:
-            self._keep(speaker, whole)
+        whole = self._whole(speaker, pieces, line, keep=speaker.tested)
         harder = [self._cut(piece, 0.15, 0.6) for piece in pieces]
         if self.is_audio:
             harder += [self._noisy(self._cut(piece, 0.3, 1), *self._noise()) for piece in pieces]
