@@ -56,7 +56,7 @@ def race(work, peer, ours, theirs, rounds=7, count=1):
             run()
             times[-1].append((time.process_time() - start) / count)
     mine, other = np.median(times[1:], axis=0)
-    return [work, duration(mine), peer, duration(other), f"{other / mine:.3g}x"]
+    return [work, duration(mine), peer, duration(other), f"{float(f'{other / mine:.3g}'):g}x"]
 
 
 def each(function, items):
@@ -286,6 +286,9 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     dev, names = Path(sys.argv[1], "dev"), sys.argv[2:] or [*RACES, "commands"]
     rows = [row for name in names if name in RACES for row in RACES[name](dev)]
-    print_table("CPU time, one thread", ["Work", "Timbrel", "Peer", "Its time", "Speed-up"], rows)
+    if rows:
+        print_table(
+            "CPU time, one thread", ["Work", "Timbrel", "Peer", "Its time", "Speed-up"], rows
+        )
     if "commands" in names:
         print_table("Whole commands", ["Command", "Time", "Peak memory"], list(commands(dev)))

@@ -14,7 +14,7 @@ import numpy as np
 from timbrel.audio.samples import Audio
 from timbrel.audio.sources import label, naming, opened, stream
 from timbrel.errors import AudioError, LimitError, TooLittleSpeechError, VoiceMismatchError
-from timbrel.extractor import Extractor, Recording, Source, Voice, Voiceprint
+from timbrel.extractor import Extractor, Source, Voice, Voiceprint
 from timbrel.features.quality import Band, Quality
 from timbrel.features.ready_made import Features
 from timbrel.scoring.decision import DEFAULT_FAR
@@ -131,8 +131,7 @@ def seen_before(source: Source, channel: int | None, known: Mapping[str, Entry])
 
 
 def _together(extractor: Extractor, entries: Sequence[Entry]) -> Voiceprint:
-    statistics, qualities = zip(*(entry.recording for entry in entries), strict=True)
-    return extractor.probe(Recording(extractor.method.merge(statistics), Quality.total(qualities)))
+    return extractor.probe(extractor.joined([entry.recording for entry in entries]))
 
 
 def _other_voice(system: System, voice: Voice, entries: Sequence[Entry]) -> str | None:

@@ -118,6 +118,11 @@ class Extractor:
         statistics = self.method.merge(parts) if quality.speech_seconds else np.zeros(0)
         return Recording(statistics.astype(np.float32), quality)
 
+    def joined(self, recordings: Sequence[Recording]) -> Recording:
+        """As if they were one."""
+        statistics, qualities = zip(*recordings, strict=True)
+        return self._merged(statistics, Quality.total(qualities))
+
     def probe(self, recording: Recording) -> Voiceprint:
         return Voiceprint(self.method.probe(recording.statistics), recording.quality)
 

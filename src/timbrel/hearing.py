@@ -27,7 +27,7 @@ from timbrel.system import System
 LOOK_TICKS = (38, 150, 450)
 WORTH_A_LOOK = 1.3  # with less than this many times its speech to come, a look is skipped
 EARLY_SHARE = 0.1  # of the false-accept rate, for each look but the last
-CLEAR = 5.0  # a log-likelihood ratio past this, either way, ends a trial
+CLEAR = 4.0  # a log-likelihood ratio past this, either way, ends a trial
 STRETCH_TICKS = 50  # the watcher's unit; a stretch under half of this is too short to judge
 WATCHER_CONTENT = 2.0  # from this ratio up, its word is taken that a stretch is the same voice
 OTHER_VOICE = 0.0  # under this, the oddest stretch is more likely someone else's than not
@@ -73,8 +73,13 @@ class _Sequential(Hearing):
         return Recording(statistics, self.quality.part(len(ticks) * TICK_SECONDS))
 
     def look(self, number: int) -> Voiceprint:
-        for length in self._lengths[len(self.recordings) : number + 1]:
-            self.recordings.append(self._embedded(np.concatenate(self._head)[:length]))
+        for index in range(len(self.recordings), number + 1):
+            speech = np.concatenate(self._head)[: self._lengths[index]]
+            if index < 2:
+                self.recordings.append(self._embedded(speech))
+            else:  # the look before was a whole window, so it is kept and added to
+                parts = self.recordings[-1], self._embedded(speech[self._lengths[index - 1] :])
+                self.recordings.append(self.extractor.joined(parts))
         return super().look(number)
 
     def oddest_stretch(self) -> Voiceprint | None:

@@ -16,7 +16,7 @@ from timbrel.errors import AudioError
 from timbrel.evaluation.clips import Clip
 from timbrel.evaluation.corpus import Corpus
 from timbrel.extractor import Extractor, Recording, Voiceprint
-from timbrel.features.quality import Band, Quality
+from timbrel.features.quality import Band
 from timbrel.features.ready_made import ReadyMade
 from timbrel.methods.base import Sample
 from timbrel.progress import Track
@@ -159,7 +159,5 @@ class _Renderer:
         recordings = whole + self._heard(harder, line)
         for size in (3, 6):  # long probes, by joining pieces
             if len(whole) >= size:
-                statistics, qualities = zip(*whole[-size:], strict=True)
-                merged = self.extractor.method.merge(statistics)
-                recordings.append(Recording(merged, Quality.total(qualities)))
+                recordings.append(self.extractor.joined(whole[-size:]))
         speaker.probes.extend(Rendition(self.extractor.probe(r), line) for r in recordings)
