@@ -153,7 +153,7 @@ def test_the_detector_learns(tmp_path):
         [samples_of("ada"), samples_of("cleo")],
         [],
         [],
-        steps=40,
+        steps=200,
         checkpoint=tmp_path / "d",
         track=lambda items, *_: items,
     )

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 
@@ -29,8 +30,9 @@ WORTH_A_LOOK = 1.3  # with less than this many times its speech to come, a look 
 EARLY_SHARE = 0.1  # of the false-accept rate, for each look but the last
 CLEAR = 4.0  # a log-likelihood ratio past this, either way, ends a trial
 STRETCH_TICKS = 50  # the watcher's unit; a stretch under half of this is too short to judge
+MOST_STRETCHES = 3
 WATCHER_CONTENT = 2.0  # from this ratio up, its word is taken that a stretch is the same voice
-OTHER_VOICE = 0.0  # under this, the oddest stretch is more likely someone else's than not
+OTHER_VOICE = 0.0  # under this, a stretch is more likely someone else's than not
 
 
 class Hearing:
@@ -44,9 +46,9 @@ class Hearing:
     def look(self, number: int) -> Voiceprint:
         return self.extractor.probe(self.recordings[number])
 
-    def oddest_stretch(self) -> Voiceprint | None:
-        """Of the speech after the first look, the stretch most likely to be someone else's."""
-        return None
+    def odd_stretches(self) -> list[Voiceprint]:
+        """Of the speech after the first look, the stretches most likely to be someone else's."""
+        return []
 
 
 class _Sequential(Hearing):
@@ -66,7 +68,7 @@ class _Sequential(Hearing):
         self._lengths = [*(ticks for ticks in LOOK_TICKS if ticks * WORTH_A_LOOK < last), last]
         self.looks = len(self._lengths)
         self.recordings = [] if last else [Recording(np.zeros(0, np.float32), self.quality)]
-        self._oddest: list[Voiceprint | None] = []
+        self._odd: list[Voiceprint] | None = None
 
     def _embedded(self, ticks: Floats) -> Recording:
         statistics = self.extractor.method.accumulate(Frames.whole(ticks)).astype(np.float32)
@@ -82,19 +84,17 @@ class _Sequential(Hearing):
                 self.recordings.append(self.extractor.joined(parts))
         return super().look(number)
 
-    def oddest_stretch(self) -> Voiceprint | None:
-        if not self._oddest:
-            ticks = self._least_like_the_opening() if self.looks > 1 else None
-            self._oddest.append(
-                None if ticks is None else self.extractor.probe(self._embedded(ticks))
-            )
-        return self._oddest[0]
+    def odd_stretches(self) -> list[Voiceprint]:
+        if self._odd is None:
+            stretches = self._least_like_the_opening() if self.looks > 1 else []
+            self._odd = [self.extractor.probe(self._embedded(ticks)) for ticks in stretches]
+        return self._odd
 
-    def _least_like_the_opening(self) -> Floats | None:
+    def _least_like_the_opening(self) -> list[Floats]:
         cheap = self._watcher.extractor
         opening, later = np.split(np.concatenate(self._head), [self._lengths[0]])
         gallery = None
-        lowest, oddest = WATCHER_CONTENT, None
+        oddest: list[tuple[float, Floats]] = []
         for speech in chain([later], (ticks for ticks, _ in self._rest)):
             for ticks in np.array_split(speech, max(1, round(len(speech) / STRETCH_TICKS))):
                 if 2 * len(ticks) < STRETCH_TICKS:
@@ -103,9 +103,10 @@ class _Sequential(Hearing):
                     {"": cheap.voice([self._cheaply(opening)])}
                 )
                 ratio = gallery.score([cheap.probe(self._cheaply(ticks))], DEFAULT_FAR).score[0, 0]
-                if ratio < lowest:
-                    lowest, oddest = ratio, ticks
-        return oddest
+                if ratio < WATCHER_CONTENT:
+                    oddest = sorted([*oddest, (ratio, ticks)], key=itemgetter(0))[:MOST_STRETCHES]
+        # The oddest may be half one voice and half the other, so real doubts get more checks.
+        return [ticks for i, (ratio, ticks) in enumerate(oddest) if not i or ratio < OTHER_VOICE]
 
     def _cheaply(self, ticks: Floats) -> Recording:
         statistics = self._watcher.extractor.method.accumulate(MelFrontEnd.of_speech(ticks.ravel()))
@@ -114,7 +115,7 @@ class _Sequential(Hearing):
     def hear_out(self) -> None:
         if self.quality.speech_seconds:
             self.look(self.looks - 1)
-            self.oddest_stretch()
+            self.odd_stretches()
         self._head = []
 
 
@@ -174,8 +175,8 @@ def settle(
             in_doubt[task, rows] = doubt & ~clear & ~is_last[:, None]
     for row in np.flatnonzero(looks > 1).tolist():
         passed = [verdicts.score[row] > verdicts.threshold[row] for verdicts in results]
-        if np.any(passed) and (stretch := hearings[row].oddest_stretch()):
-            other = gallery.score([stretch], DEFAULT_FAR).score[0, :count] < OTHER_VOICE
+        if np.any(passed) and (stretches := hearings[row].odd_stretches()):
+            other = gallery.score(stretches, DEFAULT_FAR).score[:, :count].min(axis=0) < OTHER_VOICE
             for verdicts, accepted in zip(results, passed, strict=True):
                 verdicts.other_voice[row] = accepted & other
     return results
