@@ -13,7 +13,7 @@ import numpy as np
 
 from timbrel.audio.samples import Audio
 from timbrel.audio.sources import label, naming, opened, stream
-from timbrel.errors import AudioError, LimitError, TooLittleSpeechError, VoiceMismatchError
+from timbrel.errors import AudioError, LimitError, VoiceMismatchError
 from timbrel.extractor import Extractor, Source, Voice, Voiceprint
 from timbrel.features.quality import Band, Quality
 from timbrel.features.ready_made import Features
@@ -114,8 +114,7 @@ def listen(
     recording = extractor.extract(
         audio or source, channel, lambda block: digest.update(block.tobytes()), called
     )
-    if shortfall := extractor.shortfall(recording.quality):
-        raise TooLittleSpeechError(f"{called}: {shortfall}")
+    extractor.require_speech(recording.quality, called)
     return Entry(digest.hexdigest(), called, recording, channel, audio)
 
 

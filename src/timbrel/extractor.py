@@ -11,7 +11,7 @@ import numpy as np
 from timbrel.arrays import Floats
 from timbrel.audio.samples import Audio
 from timbrel.audio.sources import File, naming, stream
-from timbrel.errors import AudioError
+from timbrel.errors import AudioError, TooLittleSpeechError
 from timbrel.features.frames import Frames, FrontEnd
 from timbrel.features.mel import log_mel, mel_power
 from timbrel.features.network import Network
@@ -63,6 +63,10 @@ class Extractor:
             return None
         problem = "too little speech" if found else "no speech"
         return f"{problem}: found {found:.2f} s, need {self.least_speech:.2g} s"
+
+    def require_speech(self, quality: Quality, called: str) -> None:
+        if shortfall := self.shortfall(quality):
+            raise TooLittleSpeechError(f"{called}: {shortfall}")
 
     def extract(
         self,

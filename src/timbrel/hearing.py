@@ -50,6 +50,9 @@ class Hearing:
         """Of the speech after the first look, the stretches most likely to be someone else's."""
         return []
 
+    def hear_out(self) -> None:
+        """Do now whatever still needs the audio."""
+
 
 class _Sequential(Hearing):
     """Embeds only what is asked for, and holds only the speech that the looks cover."""
@@ -134,8 +137,7 @@ def hear(system: System, source: Source, channel: int | None = None) -> Iterator
 def hear_out(system: System, source: Source, channel: int | None = None) -> Hearing:
     """With every look taken, so that it can be scored later against anyone."""
     with hear(system, source, channel) as hearing:
-        if isinstance(hearing, _Sequential):
-            hearing.hear_out()
+        hearing.hear_out()
     return hearing
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from timbrel.archive import Archive
 from timbrel.arrays import Floats
 from timbrel.audio.sources import label
-from timbrel.errors import InvalidArgumentError, ModelError, TooLittleSpeechError
+from timbrel.errors import InvalidArgumentError, ModelError
 from timbrel.extractor import Extractor, Source, Voice
 from timbrel.features.fbank import Fbank
 from timbrel.features.frames import MelFrontEnd, SampleFrontEnd
@@ -67,8 +67,7 @@ class System:
         if not isinstance(method, Embedding):
             raise InvalidArgumentError(f"{self.name} has no embeddings; timbrel and campplus do")
         recording = self.extractor.extract(audio, channel)
-        if shortfall := self.extractor.shortfall(recording.quality):
-            raise TooLittleSpeechError(f"{label(audio)}: {shortfall}")
+        self.extractor.require_speech(recording.quality, label(audio))
         vector: Floats = method.gallery([method.probe(recording.statistics)])[0]
         return vector
 

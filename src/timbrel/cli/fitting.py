@@ -46,6 +46,8 @@ def calibrate(
     as_json: options.Json = False,
 ) -> None:
     """Refit the cohort and calibration of a store, or of a system, to your recordings."""
+    from timbrel.catalogue import DEFAULT
+
     outcome = Outcome(as_json)
     if output:
         check_writable(output)
@@ -54,7 +56,7 @@ def calibrate(
                 voices.speakers()
                 base = voices.system
         else:
-            base = timbrel.load_system(*[system] if system else [])
+            base = timbrel.load_system(system or DEFAULT)
         fitted = timbrel.calibrate(base, *folders, track=track, on_error=outcome.failed)
         fitted.save(output)
     elif system and not store:

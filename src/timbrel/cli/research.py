@@ -58,11 +58,12 @@ def embed(
     import numpy as np
 
     from timbrel.audio.sources import label
+    from timbrel.catalogue import DEFAULT
 
     if output.suffix != ".npy":
         raise InvalidArgumentError(f"{output}: the output's name must end in .npy")
     check_writable(output)
-    loaded, outcome = timbrel.load_system(system or "timbrel"), Outcome(as_json)
+    loaded, outcome = timbrel.load_system(system or DEFAULT), Outcome(as_json)
     rows = []
     recordings = list(sources(audio))
     for source in track(recordings, "Embedding", len(recordings)):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from timbrel.arrays import Floats
-from timbrel.features.mel import BANDS, FRAMES_PER_TICK, log_mel, mel_power
+from timbrel.features.frames import MelFrontEnd
 from timbrel.features.network import Network
 
 
@@ -17,10 +17,7 @@ def quantised(network: Network, clips: Sequence[Floats]) -> Network:
     import onnxruntime
     from onnxruntime import quantization
 
-    examples = (
-        {"frames": log_mel(mel_power(clip, FRAMES_PER_TICK)).reshape(1, -1, BANDS)}
-        for clip in clips
-    )
+    examples = ({"frames": MelFrontEnd.of_speech(clip).values[None]} for clip in clips)
 
     class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
         def get_next(self) -> dict[str, Floats] | None:
