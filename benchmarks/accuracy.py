@@ -132,10 +132,12 @@ class Dev(Trials):
         for pair in combinations_with_replacement(range(FOLDS), 2):
             yield pair, (np.sort(self.sides) == pair).all(axis=1)
 
-    def fits(self, system):
+    def fits(self, system, only=None):
         """For each pair of folds, the system fitted without them, and their trials."""
         speakers = render(system.extractor, self.corpora, silently, refuse)
         for pair, chosen in self.pairs():
+            if only and pair not in only:
+                continue
             others = [speaker for speaker in speakers if self.fold.get(speaker.name) not in pair]
             yield replace(system, scorers=fit_scorers(system.extractor, others)), chosen
 

@@ -73,7 +73,9 @@ if __name__ == "__main__":
     rows, decisions = [], []
     for name, change in changes.items():
         voices, hearings = heard(change)
-        last_looks = [Hearing(system.extractor, hearing.recordings[-1]) for hearing in hearings]
+        last_looks = [
+            Hearing.whole(system.extractor, hearing.recordings[-1]) for hearing in hearings
+        ]
         # Untuned, so that no speaker here has shaped the fused score.
         other = Run(replace(cheap, scorers={}), dev.design, *heard_cheaply(change)).scored(
             FAR, "none", silently

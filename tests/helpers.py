@@ -47,6 +47,16 @@ def samples_of(name):
     return samples
 
 
+def conversation(*names):
+    """Samples of those example calls in turn, and when each ends."""
+    parts = [samples_of(name) for name in names]
+    return np.concatenate(parts), np.cumsum([len(part) / 16000 for part in parts])
+
+
+def pcm(samples):
+    return (samples.clip(-1, 1) * 32767).astype("<i2").tobytes()
+
+
 def write_wav(path, samples, rate=16000):
     path.parent.mkdir(parents=True, exist_ok=True)
     wavfile.write(path, rate, np.asarray(samples, np.float32))

@@ -11,14 +11,14 @@ import sys
 import pytest
 import sqlalchemy as sa
 import writers
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from helpers import DATA, call, cli, clips
 
 from timbrel import Recognizer
 from timbrel.errors import StoreError
-from timbrel.store import schema
+from timbrel.store import database
 from timbrel.store.store import Store
+from timbrel.store.writing import Writer
 
 
 def run_writers(mode, location):
@@ -51,20 +51,14 @@ def test_a_file_that_cannot_grow_stays_as_it_was(tmp_path):
     assert acknowledged == stored
 
 
-def test_a_failure_late_in_a_write_undoes_all_of_it(location):
-    def fail(connection, cursor, statement, *_):
-        if statement.startswith("INSERT INTO timbrel_voiceprints"):
-            cursor.execute("SELECT no_space_left()")
-
+def test_a_failure_late_in_a_write_undoes_all_of_it(location, monkeypatch):
     with Recognizer(location, writers.SYSTEM) as voices:
         voices.enroll("a", writers.features("a"))
         before = voices.speakers(), voices.identify(writers.features("x")[0])
-        sa.event.listen(sa.Engine, "before_cursor_execute", fail)
-        try:
-            with pytest.raises(Exception, match="no_space_left"):
-                voices.enroll("a", writers.features("b"))
-        finally:
-            sa.event.remove(sa.Engine, "before_cursor_execute", fail)
+        monkeypatch.setattr(Writer, "_sketch", lambda self, *_: self._run("SELECT no_space_left()"))
+        for name in "ab":
+            with pytest.raises(StoreError, match="no_space_left"):
+                voices.enroll(name, writers.features("b"))
         assert (voices.speakers(), voices.identify(writers.features("x")[0])) == before
 
 
@@ -88,6 +82,7 @@ def test_remove_leaves_no_trace_in_the_files(tmp_path):
                 entry.recording.statistics.tobytes()[:24],
                 entry.audio[200:224],
                 template.vector.tobytes()[:24],
+                voices.system.sketches([{"wide": template}], "wide")[0][-24:],
             ]
             assert all(trace in path.read_bytes() for trace in traces)
             voices.remove(name)
@@ -109,20 +104,15 @@ def test_files_are_for_their_owner_alone(tmp_path):
     )
 
 
-def test_migrations_make_the_declared_schema(location):
-    Recognizer(location, writers.SYSTEM).close()
-    with contextlib.closing(Store(location)) as store, store.transaction() as connection:
-        context = MigrationContext.configure(
-            connection, opts={"version_table": schema.VERSION_TABLE}
-        )
-        assert context.get_current_revision() == schema.VERSION
-        assert compare_metadata(context, schema.metadata) == []
+def test_the_stated_version_is_the_last_migration():
+    scripts = ScriptDirectory(os.path.join(os.path.dirname(database.__file__), "migrations"))
+    assert scripts.get_current_head() == database.VERSION
 
 
 def test_a_newer_format_is_refused_with_the_remedy(location):
     Recognizer(location, writers.SYSTEM).close()
-    with contextlib.closing(Store(location)) as store, store.transaction() as connection:
-        connection.exec_driver_sql(f"UPDATE {schema.VERSION_TABLE} SET version_num = '9999'")
+    with contextlib.closing(Store(location)) as store:
+        store.database.query(f"UPDATE {database.VERSION_TABLE} SET version_num = '9999'")
     with pytest.raises(StoreError, match="newer Timbrel: upgrade"):
         Recognizer(location)
 

@@ -11,19 +11,25 @@ if TYPE_CHECKING:
     from timbrel.enrolment import Enrolment
     from timbrel.evaluation.evaluate import evaluate
     from timbrel.features.ready_made import Features
+    from timbrel.following.listener import Listener
+    from timbrel.following.timeline import Turn
     from timbrel.recognizer import Recognizer
     from timbrel.scoring.decision import Decision
     from timbrel.system import System
     from timbrel.training.calibrate import calibrate
+    from timbrel.workers import Workers
 
 __all__ = [
     "Audio",
     "Decision",
     "Enrolment",
     "Features",
+    "Listener",
     "Recognizer",
     "System",
     "TimbrelError",
+    "Turn",
+    "Workers",
     "calibrate",
     "evaluate",
     "load_system",
@@ -35,8 +41,11 @@ _MODULES = {
     "Decision": "scoring.decision",
     "Enrolment": "enrolment",
     "Features": "features.ready_made",
+    "Listener": "following.listener",
     "Recognizer": "recognizer",
     "System": "system",
+    "Turn": "following.timeline",
+    "Workers": "workers",
     "calibrate": "training.calibrate",
     "evaluate": "evaluation.evaluate",
     "load_system": "catalogue",

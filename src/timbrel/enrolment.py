@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import io
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from timbrel.audio.samples import Audio
 from timbrel.audio.sources import label, naming, opened, stream
-from timbrel.errors import AudioError, LimitError, VoiceMismatchError
+from timbrel.errors import LimitError, VoiceMismatchError
 from timbrel.extractor import Extractor, Source, Voice, Voiceprint
 from timbrel.features.quality import Band, Quality
-from timbrel.features.ready_made import Features
-from timbrel.scoring.decision import DEFAULT_FAR
-from timbrel.scoring.gallery import Gallery
-from timbrel.store.store import Entry
+from timbrel.features.ready_made import Features, ReadyMade
+from timbrel.roster import Roster
+from timbrel.settings import DEFAULT_FAR
+from timbrel.store.reading import Entry
+from timbrel.store.writing import Writer
 from timbrel.system import System
 
 WANTED_SECONDS = 20.0
@@ -53,6 +52,18 @@ class SpeakerInfo:
     speaker: str
     speech_seconds: float
     recordings: tuple[RecordingInfo, ...]
+
+
+def described(
+    names: Sequence[str], listing: Iterable[tuple[str, str, str, Quality]]
+) -> list[SpeakerInfo]:
+    found: dict[str, list[RecordingInfo]] = {name: [] for name in names}
+    for name, digest, audio, quality in listing:
+        found[name].append(RecordingInfo.of(digest, audio, quality))
+    return [
+        SpeakerInfo(name, round(sum(info.speech_seconds for info in infos), 2), tuple(infos))
+        for name, infos in found.items()
+    ]
 
 
 @dataclass(frozen=True)
@@ -118,15 +129,40 @@ def listen(
     return Entry(digest.hexdigest(), called, recording, channel, audio)
 
 
-def seen_before(source: Source, channel: int | None, known: Mapping[str, Entry]) -> Entry | None:
-    """A file that was enrolled from this path and has not changed. Decoding is enough to tell."""
-    if not isinstance(source, str | os.PathLike) or not (entry := known.get(label(source))):
-        return None
-    digest = hashlib.sha256()
-    with suppress(AudioError, OSError):
-        for block in stream(source, channel) if os.path.isfile(source) else ():
-            digest.update(block.tobytes())
-    return entry if digest.hexdigest() == entry.digest else None
+def listen_unless_known(
+    extractor: Extractor, channel: int | None, keep_audio: bool, offer: tuple[Source, str | None]
+) -> Entry | None:
+    """None if the source still has the digest that it was enrolled with. Decoding tells that."""
+    source, known = offer
+    takes_audio = not isinstance(extractor.front_end, ReadyMade)
+    if known and takes_audio and not isinstance(source, Features):
+        digest = hashlib.sha256()
+        with naming(source):
+            for block in stream(source, channel):
+                digest.update(block.tobytes())
+        if digest.hexdigest() == known:
+            return None
+    return listen(extractor, source, channel, keep_audio=keep_audio)
+
+
+def add(
+    writer: Writer, system: System, name: str, offered: Sequence[Entry], *, force: bool
+) -> tuple[Voice, list[Entry]]:
+    """The speaker's voice, and the recordings that were new to it."""
+    voice = writer.voice(name)
+    seen = {entry.digest for entry in writer.entries(name)} if voice else set()
+    added = []
+    for entry in offered:
+        if entry.digest not in seen:
+            seen.add(entry.digest)
+            added.append(entry)
+    if voice and not added:
+        return voice, added
+    if voice and not force and (odd := _other_voice(system, voice, added)):
+        raise VoiceMismatchError(
+            f"{odd}: this is clearly not the voice enrolled as {name}; --force enrols it anyway"
+        )
+    return writer.change(name, system, add=added), added
 
 
 def _together(extractor: Extractor, entries: Sequence[Entry]) -> Voiceprint:
@@ -144,13 +180,6 @@ def _other_voice(system: System, voice: Voice, entries: Sequence[Entry]) -> str 
     return None
 
 
-def check_same_voice(system: System, name: str, voice: Voice, entries: Sequence[Entry]) -> None:
-    if odd := _other_voice(system, voice, entries):
-        raise VoiceMismatchError(
-            f"{odd}: this is clearly not the voice enrolled as {name}; --force enrols it anyway"
-        )
-
-
 def mixed_voices(system: System, entries: Sequence[Entry]) -> Iterator[str]:
     """A first enrolment has no known voice to go by, so each half is held against the other."""
     halves = entries[: len(entries) // 2], entries[len(entries) // 2 :]
@@ -161,12 +190,10 @@ def mixed_voices(system: System, entries: Sequence[Entry]) -> Iterator[str]:
             return
 
 
-def other_names(
-    system: System, everyone: Gallery, name: str, entries: Sequence[Entry]
-) -> Iterator[str]:
-    if entries and len(everyone.names) > 1:
-        probe = _together(system.extractor, entries)
-        scores = everyone.score([probe], DEFAULT_FAR / len(everyone.names))
-        for column in np.flatnonzero(scores.score[0] > np.maximum(scores.threshold[0, :, 0], 0)):
-            if everyone.names[column] != name:
-                yield f"this voice sounds like {everyone.names[column]}, who is already enrolled"
+def other_names(everyone: Roster, name: str, entries: Sequence[Entry]) -> Iterator[str]:
+    probe = _together(everyone.system.extractor, entries)
+    gallery, count = everyone.near(lambda: probe, 1)
+    scores = gallery.score([probe], DEFAULT_FAR / max(1, everyone.size)).first(count)
+    for column in np.flatnonzero(scores.score[0] > np.maximum(scores.threshold[0, :, 0], 0)):
+        if gallery.names[column] != name:
+            yield f"this voice sounds like {gallery.names[column]}, who is already enrolled"

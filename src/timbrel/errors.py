@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
+
+Result = TypeVar("Result")
 
 
 class TimbrelError(Exception):
@@ -79,6 +82,13 @@ class StoreError(TimbrelError):
     http_status = 503
 
 
+class WorkerError(TimbrelError):
+    """A worker process or a cluster that failed, or could not be reached."""
+
+    code = "worker_failed"
+    http_status = 503
+
+
 class MissingExtraError(TimbrelError):
     """An optional dependency is not installed."""
 
@@ -93,3 +103,11 @@ class MissingExtraError(TimbrelError):
 def refuse(error: TimbrelError) -> None:
     """The default for a job's `on_error`: one bad file stops it."""
     raise error
+
+
+def or_error(work: Callable[..., Result], *arguments: Any) -> Result | TimbrelError:
+    """For bulk jobs, which go on after a recording that cannot be used."""
+    try:
+        return work(*arguments)
+    except (AudioError, TooLittleSpeechError, VoiceMismatchError) as error:
+        return error.with_traceback(None)

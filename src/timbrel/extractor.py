@@ -17,7 +17,7 @@ from timbrel.features.mel import log_mel, mel_power
 from timbrel.features.network import Network
 from timbrel.features.quality import BANDWIDTHS, Band, Quality, detect
 from timbrel.features.ready_made import Features, ReadyMade
-from timbrel.features.windows import CORE, windows
+from timbrel.features.windows import CORE, Window, windows
 from timbrel.methods.base import Method
 
 Source: TypeAlias = File | Audio | Features
@@ -113,10 +113,17 @@ class Extractor:
         """Window by window, leaving out those with nothing to count."""
         assert not isinstance(self.front_end, ReadyMade)
         for window in windows(blocks, core_ticks):
-            mel = log_mel(mel_power(window.samples, self.front_end.mel_frames))
-            speech, quality = detect(self.detector, window, mel)
-            if quality.speech_seconds or not self.front_end.detect_speech:
-                yield self.front_end.frames(window, mel, speech), quality
+            frames, ticks = self.analyse(window)
+            if frames:
+                yield frames, Quality.of(ticks.sum(axis=0))
+
+    def analyse(self, window: Window) -> tuple[Frames | None, Floats]:
+        """Its frames, unless there is nothing to count, and the quality of its core by tick."""
+        assert not isinstance(self.front_end, ReadyMade)
+        mel = log_mel(mel_power(window.samples, self.front_end.mel_frames))
+        speech, ticks = detect(self.detector, window, mel)
+        counts = speech[window.core].any() or not self.front_end.detect_speech
+        return self.front_end.frames(window, mel, speech) if counts else None, ticks
 
     def _merged(self, parts: Sequence[Floats], quality: Quality) -> Recording:
         statistics = self.method.merge(parts) if quality.speech_seconds else np.zeros(0)

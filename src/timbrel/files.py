@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -38,3 +38,12 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         raise InvalidArgumentError(f"{path}: cannot write: it is a folder")
     if not os.access(path if os.path.exists(path) else folder, os.W_OK):
         raise InvalidArgumentError(f"{path}: cannot write: {folder} is missing or read-only")
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    taken = {os.path.realpath(path) for path in inputs if path}
+    for path in filter(None, outputs):
+        check_writable(path)
+        if os.path.realpath(path) in taken:
+            raise InvalidArgumentError(f"{path}: it is given twice, and would be overwritten")
+        taken.add(os.path.realpath(path))

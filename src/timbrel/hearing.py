@@ -21,8 +21,9 @@ from timbrel.features.frames import Frames, MelFrontEnd
 from timbrel.features.mel import TICK_SECONDS
 from timbrel.features.quality import Quality
 from timbrel.features.ready_made import Features
-from timbrel.scoring.decision import DEFAULT_FAR, Verdicts
+from timbrel.scoring.decision import Verdicts
 from timbrel.scoring.gallery import Gallery
+from timbrel.settings import DEFAULT_FAR
 from timbrel.system import System
 
 LOOK_TICKS = (38, 150, 450)
@@ -36,22 +37,34 @@ OTHER_VOICE = 0.0  # under this, a stretch is more likely someone else's than no
 
 
 class Hearing:
-    """One look at a whole recording."""
+    """What each look at a recording heard. Without speech, there is no probe."""
 
-    looks = 1
+    def __init__(
+        self,
+        quality: Quality,
+        recordings: list[Recording],
+        probes: list[Voiceprint],
+        odd: list[Voiceprint] | None = None,
+    ) -> None:
+        self.quality, self.recordings, self._probes, self._odd = quality, recordings, probes, odd
+        self.looks = len(recordings)
 
-    def __init__(self, extractor: Extractor, recording: Recording) -> None:
-        self.extractor, self.quality, self.recordings = extractor, recording.quality, [recording]
+    @classmethod
+    def whole(cls, extractor: Extractor, recording: Recording) -> Hearing:
+        """One look, at everything."""
+        probes = [extractor.probe(recording)] if recording.statistics.size else []
+        return Hearing(recording.quality, [recording], probes)
 
     def look(self, number: int) -> Voiceprint:
-        return self.extractor.probe(self.recordings[number])
+        return self._probes[number]
 
     def odd_stretches(self) -> list[Voiceprint]:
         """Of the speech after the first look, the stretches most likely to be someone else's."""
-        return []
+        return self._odd or []
 
-    def hear_out(self) -> None:
-        """Do now whatever still needs the audio."""
+    def heard_out(self) -> Hearing:
+        """With all that needs the audio or the models done."""
+        return self
 
 
 class _Sequential(Hearing):
@@ -71,7 +84,7 @@ class _Sequential(Hearing):
         self._lengths = [*(ticks for ticks in LOOK_TICKS if ticks * WORTH_A_LOOK < last), last]
         self.looks = len(self._lengths)
         self.recordings = [] if last else [Recording(np.zeros(0, np.float32), self.quality)]
-        self._odd: list[Voiceprint] | None = None
+        self._probes, self._odd = [], None
 
     def _embedded(self, ticks: Floats) -> Recording:
         statistics = self.extractor.method.accumulate(Frames.whole(ticks)).astype(np.float32)
@@ -85,6 +98,7 @@ class _Sequential(Hearing):
             else:  # the look before was a whole window, so it is kept and added to
                 parts = self.recordings[-1], self._embedded(speech[self._lengths[index - 1] :])
                 self.recordings.append(self.extractor.joined(parts))
+            self._probes.append(self.extractor.probe(self.recordings[-1]))
         return super().look(number)
 
     def odd_stretches(self) -> list[Voiceprint]:
@@ -115,17 +129,16 @@ class _Sequential(Hearing):
         statistics = self._watcher.extractor.method.accumulate(MelFrontEnd.of_speech(ticks.ravel()))
         return Recording(statistics, self.quality.part(len(ticks) * TICK_SECONDS))
 
-    def hear_out(self) -> None:
+    def heard_out(self) -> Hearing:
         if self.quality.speech_seconds:
             self.look(self.looks - 1)
-            self.odd_stretches()
-        self._head = []
+        return Hearing(self.quality, self.recordings, self._probes, self.odd_stretches())
 
 
 @contextmanager
 def hear(system: System, source: Source, channel: int | None = None) -> Iterator[Hearing]:
     if system.watcher is None or isinstance(source, Features):
-        yield Hearing(system.extractor, system.extractor.extract(source, channel))
+        yield Hearing.whole(system.extractor, system.extractor.extract(source, channel))
         return
     with naming(source):
         blocks = stream(source, channel)
@@ -137,8 +150,7 @@ def hear(system: System, source: Source, channel: int | None = None) -> Iterator
 def hear_out(system: System, source: Source, channel: int | None = None) -> Hearing:
     """With every look taken, so that it can be scored later against anyone."""
     with hear(system, source, channel) as hearing:
-        hearing.hear_out()
-    return hearing
+        return hearing.heard_out()
 
 
 def settle(

@@ -3,36 +3,43 @@
 from __future__ import annotations
 
 import os
-import threading
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from typing import Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
 from timbrel import enrolment
-from timbrel.audio.sources import label, naming, opened
+from timbrel.audio.sources import is_stored, label
 from timbrel.catalogue import DEFAULT, SystemLike, load_system
-from timbrel.enrolment import ID_LENGTH, Enrolment, RecordingInfo, SpeakerInfo
+from timbrel.enrolment import ID_LENGTH, Enrolment, SpeakerInfo
 from timbrel.errors import (
-    AudioError,
     InvalidArgumentError,
-    ModelError,
     NotFoundError,
     StoreError,
     TimbrelError,
     TooLittleSpeechError,
+    or_error,
+    refuse,
 )
-from timbrel.extractor import Source, Voice
-from timbrel.hearing import hear, settle
+from timbrel.extractor import Source
+from timbrel.hearing import Hearing, hear_out
 from timbrel.names import speaker_name
 from timbrel.progress import Track, silently
-from timbrel.scoring.decision import DEFAULT_FAR, Decision, Verdicts, check_far, decide
-from timbrel.store.database import default_location
-from timbrel.store.exports import read_export, write_export
-from timbrel.store.store import Entry, Store, Writer
-from timbrel.store.view import View
+from timbrel.roster import Roster
+from timbrel.scoring.decision import Decision
+from timbrel.scoring.gallery import Gallery
+from timbrel.settings import DEFAULT_FAR, TIMELINE_FAR, check_far
+from timbrel.store.reading import Entry
+from timbrel.store.store import Store
+from timbrel.store.view import MOST_HELD, View
 from timbrel.system import System
+from timbrel.workers import ALONE, Workers
+
+if TYPE_CHECKING:
+    from timbrel.following.listener import Listener
+    from timbrel.following.timeline import Turn
 
 
 class Recognizer:
@@ -54,9 +61,8 @@ class Recognizer:
     ) -> None:
         check_far(far)
         self.far = far
-        self._store = Store(default_location() if store is None else store)
+        self._store = Store(store)
         self._view = View(self._store)
-        self._lock = threading.RLock()
         self._requested, self._keep_audio = system, keep_audio
         if create and not self._store.exists():
             self._store.create(self.system, keep_audio=keep_audio)
@@ -73,6 +79,11 @@ class Recognizer:
         self._store.close()
 
     @property
+    def location(self) -> str:
+        """The store's path, or its URL without the password."""
+        return self._store.name
+
+    @property
     def system(self) -> System:
         """The store's own copy, or the one that it will be created with."""
         return self._settings()[0]
@@ -80,24 +91,16 @@ class Recognizer:
     def _settings(self) -> tuple[System, bool]:
         if not self._store.exists():
             return load_system(self._requested or DEFAULT), self._keep_audio
-        with self._lock, self._store.reading() as reader:
+        with self._store.reading() as reader:
             return self._view.system(reader), reader.state.keep_audio
 
     def _check_request(self) -> None:
         system, keep_audio = self._settings()
         # A name matches whichever release the store's copy came from.
         if self._requested not in (None, system.name):
-            self._check_system(load_system(self._requested or DEFAULT), system)
+            system.require_extractor(load_system(self._requested or DEFAULT), self._store.name)
         if self._keep_audio and not keep_audio:
             raise StoreError(f"{self._store.name}: only a new store can be made to keep audio")
-
-    def _check_system(self, wanted: System, own: System) -> None:
-        if wanted.fingerprint != own.fingerprint:
-            other = f"a different {wanted.name}" if wanted.name == own.name else wanted.name
-            raise ModelError(
-                f"{self._store.name}: it belongs to the system {own.name}, not {other}; "
-                "use it with its own system, use another store, or run timbrel rebuild"
-            )
 
     def enroll(
         self,
@@ -113,174 +116,224 @@ class Recognizer:
         All are added or none, unless `on_error` is given: it gets each unusable recording's error,
         and the others are added. `force` adds a voice that is clearly not this speaker's.
         """
-        name = speaker_name(name)
-        system, keep_audio = self._settings()
-        known = self._recordings_of(name)
-        offered = []
+        name, settings = speaker_name(name), self._settings()
+        listen = partial(enrolment.listen_unless_known, settings[0].extractor, channel, settings[1])
+        heard = ((offer[0], or_error(listen, offer)) for offer in self._offers(name, audio))
+        return self._enrol(name, heard, settings, channel, force, on_error or refuse)
+
+    def enroll_many(
+        self,
+        speakers: Mapping[str, Sequence[Source]],
+        *,
+        force: bool = False,
+        channel: int | None = None,
+        workers: Workers = ALONE,
+    ) -> Iterator[tuple[str, Enrolment | TimbrelError]]:
+        """For each speaker in turn, the errors of unusable recordings, then how it ended."""
+        settings = self._settings()
+        listen = partial(enrolment.listen_unless_known, settings[0].extractor, channel, settings[1])
+        offers = [
+            offer for name in speakers for offer in self._offers(speaker_name(name), speakers[name])
+        ]
+        results = workers.map(partial(or_error, listen), offers)
+        for name, sources in speakers.items():
+            errors: list[TimbrelError] = []
+            heard = zip(sources, islice(results, len(sources)), strict=True)
+            outcome = or_error(
+                self._enrol, speaker_name(name), heard, settings, channel, force, errors.append
+            )
+            yield from ((name, each) for each in errors)
+            yield name, outcome
+
+    def _offers(
+        self, name: str, audio: Source | Iterable[Source]
+    ) -> Iterator[tuple[Source, str | None]]:
+        """Each source, with the digest of the recording that was enrolled from its path."""
+        known = {entry.label: entry.digest for entry in self._entries(name)}
         for source in _sources(audio):
-            try:
+            yield source, known.get(label(source)) if known and is_stored(source) else None
+
+    def _entries(self, name: str) -> list[Entry]:
+        if not self._store.exists():
+            return []
+        with self._store.reading() as reader:
+            return reader.entries(name)
+
+    def _enrol(
+        self,
+        name: str,
+        heard: Iterable[tuple[Source, Entry | TimbrelError | None]],
+        settings: tuple[System, bool],
+        channel: int | None,
+        force: bool,
+        on_error: Callable[[TimbrelError], object],
+    ) -> Enrolment:
+        system, keep_audio = settings
+        known = {entry.label: entry for entry in self._entries(name)}
+        offered = []
+        for source, entry in heard:
+            if isinstance(entry, TimbrelError):
+                on_error(entry)
+            else:
                 offered.append(
-                    enrolment.seen_before(source, channel, known)
+                    entry
+                    or known.get(label(source))
                     or enrolment.listen(system.extractor, source, channel, keep_audio=keep_audio)
                 )
-            except (AudioError, TooLittleSpeechError) as error:
-                if on_error is None:
-                    raise
-                on_error(error)
         if not offered:
             raise TooLittleSpeechError(f"{name}: there is no usable recording to enrol")
-        if not self._store.exists():
-            self._store.create(system, keep_audio=keep_audio)
-        with self._lock:
-            with self._store.writing() as writer:
-                is_new = writer.voice(name) is None
-                voice, added = self._add(writer, system, name, offered, force=force)
-            warnings = list(enrolment.other_names(*self._view.gallery(), name, added))
-        if is_new and not force:
-            warnings += enrolment.mixed_voices(system, added)
+        self._store.create(system, keep_audio=keep_audio)
+        with self._store.writing() as writer:
+            own = self._view.system(writer)
+            own.require_extractor(system, self._store.name)
+            voice, added = enrolment.add(writer, own, name, offered, force=force)
+        warnings: list[str] = []
+        searchable = writer.state.speakers < MOST_HELD or own.extractor.method.is_sketched
+        if added and own.scorers and writer.state.speakers and searchable:
+            warnings += enrolment.other_names(self._view.roster(), name, added)
+        if not known and not force:
+            warnings += enrolment.mixed_voices(own, added)
         return Enrolment.of(name, voice, offered, added, warnings)
 
-    def _recordings_of(self, name: str) -> dict[str, Entry]:
-        if not self._store.exists():
-            return {}
-        with self._store.reading() as reader:
-            return {entry.label: entry for entry in reader.entries(name)}
-
-    def _add(
-        self, writer: Writer, made_by: System, name: str, offered: Sequence[Entry], *, force: bool
-    ) -> tuple[Voice, list[Entry]]:
-        system = self._view.system(writer)
-        self._check_system(made_by, system)
-        seen = {entry.digest for entry in writer.entries(name)}
-        added = []
-        for entry in offered:
-            if entry.digest not in seen:
-                seen.add(entry.digest)
-                added.append(entry)
-        voice = writer.voice(name)
-        if voice and not added:
-            return voice, added
-        if voice and not force:
-            enrolment.check_same_voice(system, name, voice, added)
-        return writer.change(name, system.extractor, add=added), added
+    def _rate(self, far: float | None) -> float:
+        check_far(far := self.far if far is None else far)
+        return far
 
     def verify(
         self, name: str, audio: Source, *, far: float | None = None, channel: int | None = None
     ) -> Decision:
         """Is this `name`? Another person is accepted with a chance of at most `far`."""
-        return self._decide(audio, speaker_name(name), far, channel, None)
+        return self._view.roster(speaker_name(name)).decide(self._rate(far), None, channel, audio)
 
     def identify(
         self, audio: Source, top: int = 3, *, far: float | None = None, channel: int | None = None
     ) -> Decision:
         """Who is this? A stranger gets any name with a chance of at most `far`."""
-        if not isinstance(top, int) or top < 1:
-            raise InvalidArgumentError(f"top must be a whole number from 1, got {top!r}")
-        return self._decide(audio, None, far, channel, top)
+        return self._view.roster().decide(self._rate(far), _top(top), channel, audio)
 
-    def _decide(
+    def verify_many(
         self,
-        audio: Source,
-        claimed: str | None,
-        far: float | None,
-        channel: int | None,
-        top: int | None,
-    ) -> Decision:
-        far = self.far if far is None else far
-        check_far(far)
-        with self._lock:
-            system, gallery = self._view.gallery(claimed)
-            enrolled = len(gallery.names)
-        with hear(system, audio, channel) as hearing:
-            undecided = Decision(
-                label(audio),
-                "inconclusive",
-                round(hearing.quality.speech_seconds, 2),
-                reason=system.extractor.shortfall(hearing.quality),
-                candidates=() if top else None,
-            )
-            if enrolled and hearing.quality.speech_seconds:
-                # A stranger has one chance against each speaker.
-                (verdicts,) = settle(gallery, enrolled, [hearing], far / enrolled)
-                row = Verdicts._make(part[0] for part in verdicts)
-                return decide(undecided, gallery.names, row, hearing.quality, top)
-        if undecided.reason:
-            return undecided
-        return replace(undecided, decision="reject", reason="no one is enrolled")
+        name: str,
+        audio: Sequence[Source],
+        *,
+        far: float | None = None,
+        channel: int | None = None,
+        workers: Workers = ALONE,
+    ) -> Iterator[Decision | TimbrelError]:
+        """A decision or an error for each recording, in order."""
+        return self._decide_many(speaker_name(name), audio, self._rate(far), None, channel, workers)
 
-    def speakers(self) -> list[SpeakerInfo]:
-        """Everyone enrolled, by name, with their recordings."""
-        found: dict[str, list[RecordingInfo]] = {}
+    def identify_many(
+        self,
+        audio: Sequence[Source],
+        top: int = 3,
+        *,
+        far: float | None = None,
+        channel: int | None = None,
+        workers: Workers = ALONE,
+    ) -> Iterator[Decision | TimbrelError]:
+        """A decision or an error for each recording, in order."""
+        return self._decide_many(None, audio, self._rate(far), _top(top), channel, workers)
+
+    def _decide_many(
+        self,
+        claimed: str | None,
+        audio: Sequence[Source],
+        far: float,
+        top: int | None,
+        channel: int | None,
+        workers: Workers,
+    ) -> Iterator[Decision | TimbrelError]:
+        removals, roster = self._store.state().removals, self._view.roster(claimed)
+        work: Callable[[Source], Decision | Hearing]
+        if isinstance(roster.voices, Gallery):
+            work = partial(roster.decide, far, top, channel)
+        else:  # too many speakers to copy to each worker, so the search stays here
+            work = partial(hear_out, roster.system, channel=channel)
+        for source, result in zip(audio, workers.map(partial(or_error, work), audio), strict=True):
+            if isinstance(result, Hearing):
+                yield roster.judge(result, label(source), far, top)
+            elif is_stored(source) and self._store.state().removals != removals:
+                # The workers' copy of the speakers may hold one who is gone.
+                yield or_error(self._view.roster(claimed).decide, far, top, channel, source)
+            else:
+                yield cast(Decision | TimbrelError, result)
+
+    def listen(
+        self, name: str | None = None, *, rate: int, top: int = 3, far: float | None = None
+    ) -> Listener:
+        """For live audio: is this `name`, or without one, who is it?"""
+        from timbrel.following.listener import Listener
+
+        claimed = None if name is None else speaker_name(name)
+        roster: Callable[[], Roster] = partial(self._view.roster, claimed)
+        return Listener(roster, rate, self._rate(far), None if claimed else _top(top))
+
+    def timeline(
+        self, audio: Source, *, far: float = TIMELINE_FAR, channel: int | None = None
+    ) -> list[Turn]:
+        """Who speaks when? An unknown voice gets a name with a chance of at most `far`."""
+        from timbrel.following.timeline import timeline
+
+        return timeline(self._view.roster(), audio, self._rate(far), channel)
+
+    def speakers(self, *, after: str = "", limit: int | None = None) -> list[SpeakerInfo]:
+        """Everyone enrolled, by name; or at most `limit` of those who come `after` a name."""
         with self._store.reading() as reader:
-            for name, *recording in reader.listing():
-                found.setdefault(name, []).append(RecordingInfo.of(*recording))  # type: ignore[arg-type]
-        return [
-            SpeakerInfo(name, round(sum(info.speech_seconds for info in infos), 2), tuple(infos))
-            for name, infos in sorted(found.items())
-        ]
+            names = reader.names(after, limit)
+            return enrolment.described(names, reader.listing(names[0], names[-1])) if names else []
+
+    def speaker(self, name: str) -> SpeakerInfo:
+        name = speaker_name(name)
+        with self._store.reading() as reader:
+            if listing := list(reader.listing(name, name)):
+                return enrolment.described([name], listing)[0]
+        raise NotFoundError(f"no speaker named {name} is enrolled")
 
     def remove(self, name: str, recording: str | os.PathLike[str] | None = None) -> None:
         """Erase a speaker, or one recording, given by its id or the path it was enrolled from."""
         name = speaker_name(name)
-        with self._lock:
-            with self._store.writing() as writer:
-                entries = writer.entries(name)
-                if not entries:
-                    raise NotFoundError(f"no speaker named {name} is enrolled")
-                digest = None if recording is None else _digest_of(label(recording), name, entries)
-                if digest and len(entries) > 1:
-                    writer.change(name, self._view.system(writer).extractor, drop=[digest])
-                else:
-                    writer.remove_speaker(name)
-            self._store.erase_remnants()
+        with self._store.writing() as writer:
+            entries = writer.entries(name)
+            if not entries:
+                raise NotFoundError(f"no speaker named {name} is enrolled")
+            digest = None if recording is None else _digest_of(label(recording), name, entries)
+            if digest and len(entries) > 1:
+                writer.change(name, self._view.system(writer), drop=[digest])
+            else:
+                writer.remove_speaker(name)
+        self._store.database.erase_remnants()
 
     def recalibrate(self, system: SystemLike) -> None:
         """Take the cohort and calibration of a system with the same extractor. No voice changes."""
         system = load_system(system)
-        with self._lock, self._store.writing() as writer:
-            self._check_system(system, self._view.system(writer))
+        with self._store.writing() as writer:
+            self._view.system(writer).require_extractor(system, self._store.name)
             writer.replace_system(system)
 
-    def rebuild(self, system: SystemLike, track: Track = silently) -> None:
+    def rebuild(self, system: SystemLike, track: Track = silently) -> int:
         """Enrol everyone again under another system, from the kept audio. All or nothing."""
-        system = load_system(system)
-        with self._store.writing() as writer:
-            if not writer.state.keep_audio:
-                raise StoreError(f"{self._store.name}: it was made without --keep-audio")
-            names = writer.names()
-            for name in track(names, "Rebuilding", len(names)):
-                old = writer.entries(name, with_audio=True)
-                new = [_heard_again(system, name, entry) for entry in old]
-                writer.change(name, system.extractor, new, drop=[entry.digest for entry in old])
-            writer.replace_system(system)
-        self._store.erase_remnants()
+        from timbrel.moving import rebuild
+
+        return rebuild(self._store, load_system(system), track)
 
     def export(self, path: str | os.PathLike[str]) -> int:
         """Write the system and every speaker to one file. Returns the number of speakers."""
-        if self._store.is_file(path):
-            raise InvalidArgumentError(f"{path}: that is the store itself; export to another file")
-        with self._store.reading() as reader:
-            return write_export(reader, path)
+        from timbrel.moving import export
+
+        return export(self._store, path)
 
     def import_(self, path: str | os.PathLike[str], *, force: bool = False) -> int:
         """Add an export's speakers, all or none, as `enroll` would. Returns how many it holds."""
-        count = 0
-        with naming(path), opened(path) as file:
-            export = read_export(file, label(path))
-            if not self._store.exists():
-                for _ in read_export(file, label(path)).speakers:
-                    pass  # a damaged file must not leave a new, empty store behind
-                export = read_export(file, label(path))
-                self._store.create(export.system, keep_audio=export.keep_audio)
-            with self._lock, self._store.writing() as writer:
-                self._check_system(export.system, self._view.system(writer))
-                for name, entries in export.speakers:
-                    kept = [
-                        e if writer.state.keep_audio else e._replace(audio=None) for e in entries
-                    ]
-                    self._add(writer, export.system, speaker_name(name), kept, force=force)
-                    count += 1
-        return count
+        from timbrel.moving import import_
+
+        return import_(self._store, self._view, path, force=force)
+
+
+def _top(top: int) -> int:
+    if not isinstance(top, int) or top < 1:
+        raise InvalidArgumentError(f"top must be a whole number from 1, got {top!r}")
+    return top
 
 
 def _sources(audio: Source | Iterable[Source]) -> Iterable[Source]:
@@ -297,13 +350,3 @@ def _digest_of(wanted: str, name: str, entries: Sequence[Entry]) -> str:
         ids = ", ".join(entry.digest[:ID_LENGTH] for entry in entries[:5])
         raise NotFoundError(f"{name} has {problem} called {wanted}; give an id, such as {ids}")
     return matches[0]
-
-
-def _heard_again(system: System, name: str, entry: Entry) -> Entry:
-    called = f"{name}'s {entry.label}"
-    if entry.audio is None:
-        raise StoreError(f"{called}: it was imported without its audio; remove it first")
-    heard = enrolment.listen(
-        system.extractor, entry.audio, entry.channel, keep_audio=False, called=called
-    )
-    return entry._replace(recording=heard.recording)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -30,6 +30,7 @@ from timbrel.methods.pretrained import PretrainedEncoder
 from timbrel.scoring.calibration import Calibration, Tail
 from timbrel.scoring.cohort import Cohort
 from timbrel.scoring.gallery import Gallery
+from timbrel.scoring.index import sketches
 from timbrel.scoring.scorer import Scorer
 
 LARGEST_FILE = 512 << 20
@@ -61,6 +62,20 @@ class System:
     def gallery(self, voices: Mapping[str, Voice] | None = None) -> Gallery:
         return Gallery(self.scorer, voices)
 
+    def sketches(self, voices: Sequence[Voice], probe_band: Band) -> Sequence[bytes | None]:
+        if not self.extractor.method.is_sketched:
+            return [None] * len(voices)
+        return sketches(self.scorer, voices, probe_band)
+
+    def require_extractor(self, wanted: System, store: str) -> None:
+        """That this, a store's system, can share voices with `wanted`."""
+        if wanted is not self and wanted.fingerprint != self.fingerprint:
+            other = f"a different {wanted.name}" if wanted.name == self.name else wanted.name
+            raise ModelError(
+                f"{store}: it belongs to the system {self.name}, not {other}; "
+                "use it with its own system, use another store, or run timbrel rebuild"
+            )
+
     def embed(self, audio: Source, channel: int | None = None) -> Floats:
         """A float32 unit vector. The product of two is the raw score of a wide-band pair."""
         method = self.scorer("wide", "wide").method
@@ -70,6 +85,9 @@ class System:
         self.extractor.require_speech(recording.quality, label(audio))
         vector: Floats = method.gallery([method.probe(recording.statistics)])[0]
         return vector
+
+    def __reduce__(self) -> tuple[Callable[[bytes], System], tuple[bytes]]:
+        return System.from_bytes, (self.to_bytes(),)
 
     def to_bytes(self) -> bytes:
         return _ARCHIVE.dump(self)

@@ -59,9 +59,10 @@ def decode(file: IO[bytes]) -> Iterator[Audio]:
         stream = container.streams.audio[0]
         promised = _promised_seconds(container.format.name, stream)
         check_duration(promised)
-        seconds = 0.0
+        seconds, samples = 0.0, 0
         for block in _blocks(_frames(container, stream)):
-            seconds += block.seconds
+            seconds, samples = seconds + block.seconds, samples + block.samples.size
+            check_duration(seconds, samples)
             yield block
     if not seconds:
         raise AudioError("the file holds no samples")

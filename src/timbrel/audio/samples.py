@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -17,6 +20,9 @@ LOWEST_RATE, HIGHEST_RATE = 6_000, 384_000
 MOST_CHANNELS = 32
 LONGEST_HOURS = 24
 BLOCK_SAMPLES = 1 << 21  # over all channels, so that a block's memory is bounded
+DENSE_RATE = 2 * 96_000
+
+_lower_limit = ContextVar("lower_limit", default=0.0)
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -59,8 +65,24 @@ def check_format(rate: int, channels: int) -> None:
         raise LimitError(f"it has {channels} channels; expected 1 to {MOST_CHANNELS}")
 
 
-def check_duration(seconds: float) -> None:
-    if seconds > LONGEST_HOURS * 3600:
+@contextmanager
+def at_most(seconds: float) -> Iterator[None]:
+    """A lower limit, for recordings from callers who must not get much work out of a small file."""
+    token = _lower_limit.set(seconds)
+    try:
+        yield
+    finally:
+        _lower_limit.reset(token)
+
+
+def check_duration(seconds: float, samples: int = 0) -> None:
+    """`samples` counts all channels."""
+    if limit := _lower_limit.get():
+        if seconds > limit:
+            raise LimitError(f"it is longer than the limit of {limit / 60:g} minutes")
+        if samples > limit * DENSE_RATE:
+            raise LimitError(f"it has more samples than {limit / 60:g} minutes of 96 kHz stereo")
+    elif seconds > LONGEST_HOURS * 3600:
         raise LimitError(f"it is longer than the limit of {LONGEST_HOURS} hours")
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, TypeAlias
 
@@ -18,17 +20,25 @@ from timbrel.audio.channels import one_channel
 from timbrel.audio.decoding import decode
 from timbrel.audio.samples import BLOCK_SAMPLES, RATE, Audio, check_duration
 from timbrel.errors import AudioError, InvalidArgumentError
+from timbrel.places import is_remote, located
 
 File: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
 
 def label(source: object) -> str:
     """What to call a source in results and errors."""
+    if is_remote(source):  # without any password or signed query
+        return re.sub(r"(?<=://)[^/]*@|\?.*", "", str(source))
     name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
     if isinstance(name, str | os.PathLike):
         # A file name that is not valid UTF-8 must still print and store.
         return os.fsencode(name).decode(errors="replace")
     return f"<{type(source).__name__}>"
+
+
+def is_stored(source: object) -> bool:
+    """Whether it names a file, which any process can read, and read again."""
+    return is_remote(source) or (isinstance(source, str | os.PathLike) and os.path.isfile(source))
 
 
 @contextmanager
@@ -49,8 +59,10 @@ def opened(source: File) -> Iterator[IO[bytes]]:
         file: IO[bytes]
         if isinstance(source, bytes | bytearray | memoryview):
             file = io.BytesIO(source)
+        elif is_remote(source):
+            file = stack.enter_context(_fetched(source))
         elif isinstance(source, str | os.PathLike):
-            file = stack.enter_context(open(source, "rb"))
+            file = stack.enter_context(located(source).open("rb"))
         elif isinstance(source, io.TextIOBase):
             raise AudioError("the file is open as text; open it with mode 'rb'")
         elif hasattr(source, "read"):
@@ -61,10 +73,24 @@ def opened(source: File) -> Iterator[IO[bytes]]:
                 f"{type(source).__name__}; an array of samples needs its rate"
             )
         if not (hasattr(file, "seekable") and file.seekable()):
-            pipe, file = file, stack.enter_context(SpooledTemporaryFile(64 << 20))
-            shutil.copyfileobj(pipe, file)
+            file = stack.enter_context(_spooled(file))
         file.seek(0)
         yield file
+
+
+def _spooled(pipe: IO[bytes]) -> IO[bytes]:
+    file = SpooledTemporaryFile(64 << 20)  # noqa: SIM115
+    shutil.copyfileobj(pipe, file)
+    return file
+
+
+def _fetched(url: Path) -> IO[bytes]:
+    """In one pass, since a decoder's every seek would be a request."""
+    try:
+        with url.open("rb") as remote:
+            return _spooled(remote)
+    except Exception as error:  # the drivers' errors share no base class, and may quote a password
+        raise AudioError(f"cannot fetch it ({type(error).__name__})") from None
 
 
 def stream(source: File | Audio, channel: int | None = None) -> Iterator[Floats]:
@@ -91,10 +117,7 @@ def _split(audio: Audio) -> Iterator[Audio]:
 
 def _resampled(blocks: Iterable[Audio]) -> Iterator[Floats]:
     resampler = None
-    seconds = 0.0
     for block in blocks:
-        seconds += block.seconds
-        check_duration(seconds)
         if block.rate == RATE:
             yield block.samples[0]
         else:

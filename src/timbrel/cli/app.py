@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from timbrel.cli import fitting, research, stores, voices
+from timbrel.cli import fitting, following, research, serving, stores, voices
 from timbrel.cli.output import report_error
 from timbrel.errors import TimbrelError
 
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 COMMANDS: tuple[Callable[..., None], ...] = (
     *(voices.enroll, voices.verify, voices.identify, voices.speakers, voices.remove),
+    *(following.listen, following.timeline, serving.serve),
     *(stores.export, stores.import_, stores.rebuild),
     *(research.embed, fitting.calibrate, fitting.train),
     *(research.evaluate, research.metrics, research.reproduce, research.download),

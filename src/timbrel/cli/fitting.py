@@ -53,7 +53,7 @@ def calibrate(
         check_writable(output)
         if store:
             with timbrel.Recognizer(store, system, create=False) as voices:
-                voices.speakers()
+                voices.speakers(limit=0)
                 base = voices.system
         else:
             base = timbrel.load_system(system or DEFAULT)
@@ -63,7 +63,7 @@ def calibrate(
         raise InvalidArgumentError("give --output FILE for the calibrated system, or --store")
     else:
         with timbrel.Recognizer(store, system, create=False) as voices:
-            voices.speakers()  # a missing store fails now, not after the fit
+            voices.speakers(limit=0)  # a missing store fails now, not after the fit
             fitted = timbrel.calibrate(
                 voices.system, *folders, track=track, on_error=outcome.failed
             )

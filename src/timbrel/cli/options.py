@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 
-def _rate(text: str) -> float:
+def rate(text: str) -> float:
     try:
         number = float(str(text).strip().removesuffix("%").replace(",", "."))
     except ValueError:
@@ -32,11 +32,20 @@ Store = Annotated[
 System = Annotated[str | None, Option(metavar="NAME|FILE", help=SYSTEM_HELP)]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Far = Annotated[
-    float, Option(parser=_rate, metavar="RATE", help="The false-accept rate to hold: 0.01 or 1%.")
+    float, Option(parser=rate, metavar="RATE", help="The false-accept rate to hold: 0.01 or 1%.")
 ]
 Channel = Annotated[int | None, Option(min=1, help="Use this channel alone; 1 is the left.")]
 Force = Annotated[bool, Option("--force", help="Add a voice even if it is clearly someone else's.")]
+KeepAudio = Annotated[
+    bool, Option("--keep-audio", help="Make a new store keep the audio, for rebuild.")
+]
 Trials = Annotated[Path | None, Option(metavar="FILE", help="A VoxCeleb or Kaldi trial list.")]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report with plots.")]
 Top = Annotated[int, Option(min=1, metavar="K", help="How many of the best candidates count.")]
-Prior = Annotated[float, Option(parser=_rate, metavar="RATE", help="The target prior of the DCF.")]
+Jobs = Annotated[
+    int | None, Option(min=1, metavar="N", help="Processes to use. Default: one for each core.")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's workers.")
+]
+Prior = Annotated[float, Option(parser=rate, metavar="RATE", help="The target prior of the DCF.")]

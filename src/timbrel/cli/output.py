@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import sys
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -45,17 +46,27 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
-    if not sys.stderr.isatty():
+    if total < 2 or not sys.stderr.isatty():
         yield from items
         return
     from rich.console import Console
     from rich.progress import Progress
 
+    # No thread redraws it, since worker processes are forked while it shows.
     bar = Progress(
-        console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
     )
     with bar:
-        yield from bar.track(items, total, description=description)
+        task, drawn = bar.add_task(description, total=total), time.monotonic()
+        for item in items:
+            yield item
+            bar.advance(task)
+            if time.monotonic() > drawn + 0.1:
+                bar.refresh()
+                drawn = time.monotonic()
 
 
 class Outcome:

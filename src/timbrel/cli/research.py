@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 import timbrel
+from timbrel import places
 from timbrel.cli import options
 from timbrel.cli.output import Outcome, say, say_json, say_table, track, warn
-from timbrel.cli.voices import Recordings, sources
-from timbrel.errors import AudioError, InvalidArgumentError, TooLittleSpeechError
-from timbrel.files import check_writable, replacing
+from timbrel.cli.voices import Recordings, sources, workers_for
+from timbrel.errors import InvalidArgumentError, TimbrelError, or_error
+from timbrel.files import check_outputs, check_writable, replacing
+from timbrel.settings import DEFAULT_FAR
+from timbrel.workers import Workers
 
 if TYPE_CHECKING:
     from timbrel.evaluation.evaluate import Evaluation
 
 Corpus = Annotated[
-    Path,
+    str,
     Argument(
         metavar="DIR",
         help="enroll/, test/ and optionally strangers/; one folder a speaker; or Kaldi data.",
@@ -52,6 +56,8 @@ def embed(
     ] = Path("embeddings.npy"),
     system: options.System = None,
     channel: options.Channel = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Write speaker embeddings as one .npy array, and print which row is whose."""
@@ -65,19 +71,19 @@ def embed(
     check_writable(output)
     loaded, outcome = timbrel.load_system(system or DEFAULT), Outcome(as_json)
     rows = []
-    recordings = list(sources(audio))
-    for source in track(recordings, "Embedding", len(recordings)):
-        try:
-            rows.append(loaded.embed(source, channel))
-        except (AudioError, TooLittleSpeechError) as error:
-            outcome.failed(error, audio=label(source))
+    workers = workers_for(inputs := sources(audio), jobs, scheduler)
+    results = workers.map(partial(or_error, partial(loaded.embed, channel=channel)), inputs)
+    for source, result in zip(inputs, track(results, "Embedding", len(inputs)), strict=True):
+        if isinstance(result, TimbrelError):
+            outcome.failed(result, audio=label(source))
             continue
+        rows.append(result)
         if as_json:
             say_json({"audio": label(source), "row": len(rows) - 1})
         else:
             say(f"{len(rows) - 1} {label(source)}")
     if rows:
-        with replacing(output) as partial, partial.open("wb") as file:
+        with replacing(output) as temporary, temporary.open("wb") as file:
             np.save(file, rows)
     outcome.exit()
 
@@ -95,10 +101,12 @@ def evaluate(
         Literal["calibrated", "none", "best-other", "posterior", "cohort"],
         Option("--normalisation", "--normalization", help="What is made of raw scores."),
     ] = "calibrated",
-    far: options.Far = 0.01,
+    far: options.Far = DEFAULT_FAR,
     top: options.Top = 5,
     prior: options.Prior = 0.01,
     channel: options.Channel = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure error rates on labelled speech. Needs no store."""
@@ -107,9 +115,9 @@ def evaluate(
 
     if scores and len(system or ()) > 1:
         raise InvalidArgumentError("--scores holds one system's scores; give one --system")
-    _check_outputs([scores, report], [trials])
+    check_outputs([scores, report], [trials])
     evaluation = run(
-        folder,
+        places.parse(folder),
         *system or (),
         trials=trials,
         far=far,
@@ -117,20 +125,12 @@ def evaluate(
         top=top,
         prior=prior,
         channel=channel,
+        workers=Workers(jobs, scheduler),
         track=track,
     )
     if scores:
         write_scores(evaluation.scored[0], scores)
     _show(evaluation, report, as_json)
-
-
-def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        check_writable(path)
-        if path.resolve() in taken:
-            raise InvalidArgumentError(f"{path}: it is given twice, and would be overwritten")
-        taken.add(path.resolve())
 
 
 def metrics(
@@ -144,7 +144,7 @@ def metrics(
     """Measure anyone's score files."""
     from timbrel.evaluation.evaluate import metrics as run
 
-    _check_outputs([report], [trials, *files])
+    check_outputs([report], [trials, *files])
     _show(run(*files, trials=trials, top=top, prior=prior), report, as_json)
 
 
@@ -154,13 +154,22 @@ def reproduce(
         Path, Option("--output", "-o", metavar="DIR", help="Where the HTML and JSON go.")
     ] = Path(),
     channel: options.Channel = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Run every table and figure of the two papers on labelled speech."""
     from timbrel.reproduction.reproduce import reproduce as run
 
     outcome = Outcome()
-    result = run(folder, output, channel=channel, track=track, on_error=outcome.failed)
+    result = run(
+        places.parse(folder),
+        output,
+        channel=channel,
+        workers=Workers(jobs, scheduler),
+        track=track,
+        on_error=outcome.failed,
+    )
     for warning in result.warnings:
         warn(warning)
     if as_json:

@@ -45,5 +45,4 @@ def rebuild(
 ) -> None:
     """Enrol a --keep-audio store again under another system, all or nothing."""
     with timbrel.Recognizer(store, create=False) as voices:
-        voices.rebuild(system, track)
-        _done("rebuilt", len(voices.speakers()), as_json)
+        _done("rebuilt", voices.rebuild(system, track), as_json)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -12,48 +13,61 @@ from typing import IO, TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import timbrel
+from timbrel import places
 from timbrel.cli import options
 from timbrel.cli.output import Outcome, say, say_json, say_table, track, warn
-from timbrel.errors import (
-    AudioError,
-    InvalidArgumentError,
-    TimbrelError,
-    TooLittleSpeechError,
-    VoiceMismatchError,
-)
+from timbrel.errors import InvalidArgumentError, TimbrelError, or_error
+from timbrel.settings import DEFAULT_FAR
+from timbrel.workers import ALONE, Workers
 
 if TYPE_CHECKING:
     from timbrel import Decision, Enrolment
 
 AUDIO_HELP = "Audio files, folders of them, or - for standard input."
 Recordings = Annotated[list[str], Argument(metavar="AUDIO...", help=AUDIO_HELP)]
+Input = str | Path | IO[bytes]
 
 
-def sources(arguments: Sequence[str]) -> Iterator[str | IO[bytes]]:
+def source(argument: str) -> Input:
+    if argument == "-":
+        return sys.stdin.buffer
+    path = places.parse(argument)
+    return path if places.is_remote(path) else argument  # results give a path as it was typed
+
+
+def sources(arguments: Sequence[str]) -> list[Input]:
     from timbrel.evaluation.folders import recordings_in
 
+    found: list[Input] = []
     for argument in arguments:
-        if argument == "-":
-            yield sys.stdin.buffer
-        elif argument and Path(argument).is_dir() and (found := recordings_in(Path(argument))):
-            yield from map(str, found)
-        else:
-            yield argument
+        path = places.parse(argument)
+        inside = recordings_in(path) if argument not in ("", "-") and places.is_folder(path) else []
+        found += inside or [source(argument)]
+    return found
+
+
+def workers_for(inputs: Sequence[Input], jobs: int | None, scheduler: str | None) -> Workers:
+    """Only this process can read its pipes."""
+    from timbrel.audio.sources import is_stored
+
+    missing = (each for each in inputs if not is_stored(each))
+    piped = any(not isinstance(each, str | Path) or os.path.exists(each) for each in missing)
+    return ALONE if piped else Workers(jobs, scheduler)
 
 
 def enroll(
     name: Annotated[str | None, Argument(metavar="NAME")] = None,
     audio: Annotated[list[str] | None, Argument(metavar="AUDIO...", help=AUDIO_HELP)] = None,
     folder: Annotated[
-        Path | None, Option("--from", metavar="DIR", help="Enrol one sub-folder a speaker.")
+        str | None, Option("--from", metavar="DIR", help="Enrol one sub-folder a speaker.")
     ] = None,
     store: options.Store = None,
     system: options.System = None,
-    keep_audio: Annotated[
-        bool, Option("--keep-audio", help="Make a new store keep the audio, for rebuild.")
-    ] = False,
+    keep_audio: options.KeepAudio = False,
     force: options.Force = False,
     channel: options.Channel = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Add recordings to a speaker, creating the speaker and the store if needed."""
@@ -63,18 +77,18 @@ def enroll(
         raise InvalidArgumentError("give NAME and AUDIO, or --from DIR")
     outcome = Outcome(as_json)
     with timbrel.Recognizer(store, system, keep_audio=keep_audio, create=False) as voices:
-        add = partial(voices.enroll, force=force, channel=channel)
-        speakers = speaker_folders(folder, outcome.failed) if folder else {name or "": []}
-        for speaker, paths in track(speakers.items(), "Enrolling", len(speakers)):
-            failed: Callable[[TimbrelError], None] = partial(outcome.failed, speaker=speaker)
-            try:
-                result = (
-                    add(speaker, paths, on_error=failed)
-                    if folder
-                    else add(speaker, sources(audio or ()))
-                )
-            except (AudioError, TooLittleSpeechError, VoiceMismatchError) as error:
-                failed(error)
+        results: Iterable[tuple[str, Enrolment | TimbrelError]]
+        if folder is None:
+            add = partial(voices.enroll, force=force, channel=channel)
+            results = [(name or "", or_error(add, name, sources(audio or ())))]
+        else:
+            speakers = speaker_folders(places.parse(folder), outcome.failed)
+            workers = Workers(jobs, scheduler)
+            results = voices.enroll_many(speakers, force=force, channel=channel, workers=workers)
+            results = track(results, "Enrolling", len(speakers))
+        for speaker, result in results:
+            if isinstance(result, TimbrelError):
+                outcome.failed(result, speaker=speaker)
             else:
                 _show_enrolment(result, as_json)
     outcome.exit()
@@ -95,28 +109,26 @@ def _show_enrolment(result: Enrolment, as_json: bool) -> None:
         warn(warning)
 
 
-def _decide_each(
-    audio: Sequence[str], decide: Callable[[str | IO[bytes]], Decision], as_json: bool
+def _show_each(
+    inputs: Sequence[Input], results: Iterable[Decision | TimbrelError], as_json: bool
 ) -> None:
     from timbrel.audio.sources import label
 
     outcome = Outcome(as_json)
-    for source in sources(audio):
-        try:
-            decision = decide(source)
-        except AudioError as error:
-            outcome.failed(error, audio=label(source))
+    for each, result in zip(inputs, track(results, "Listening", len(inputs)), strict=True):
+        if isinstance(result, TimbrelError):
+            outcome.failed(result, audio=label(each))
             continue
-        if not decision:
+        if not result:
             outcome.not_accepted()
         if as_json:
-            say_json(decision.to_dict())
+            say_json(result.to_dict())
         else:
-            _show_decision(decision)
+            show_decision(result)
     outcome.exit()
 
 
-def _show_decision(decision: Decision) -> None:
+def show_decision(decision: Decision) -> None:
     if decision.threshold is None or decision.decision == "inconclusive":
         verdict: str = "unknown" if decision.decision == "reject" else decision.decision
         say(f"{decision.audio}: {verdict} ({decision.reason})")
@@ -137,26 +149,34 @@ def verify(
     name: Annotated[str, Argument(metavar="NAME")],
     audio: Recordings,
     store: options.Store = None,
-    far: options.Far = 0.01,
+    far: options.Far = DEFAULT_FAR,
     channel: options.Channel = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Is each recording NAME's voice?"""
     with timbrel.Recognizer(store, far=far, create=False) as voices:
-        _decide_each(audio, partial(voices.verify, name, channel=channel), as_json)
+        workers = workers_for(inputs := sources(audio), jobs, scheduler)
+        results = voices.verify_many(name, inputs, channel=channel, workers=workers)
+        _show_each(inputs, results, as_json)
 
 
 def identify(
     audio: Recordings,
     top: options.Top = 3,
     store: options.Store = None,
-    far: options.Far = 0.01,
+    far: options.Far = DEFAULT_FAR,
     channel: options.Channel = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Whose voice is each recording, if anyone's?"""
     with timbrel.Recognizer(store, far=far, create=False) as voices:
-        _decide_each(audio, partial(voices.identify, top=top, channel=channel), as_json)
+        workers = workers_for(inputs := sources(audio), jobs, scheduler)
+        results = voices.identify_many(inputs, top, channel=channel, workers=workers)
+        _show_each(inputs, results, as_json)
 
 
 def speakers(

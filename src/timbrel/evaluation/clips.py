@@ -14,6 +14,7 @@ import numpy as np
 from timbrel.audio.samples import RATE, Audio
 from timbrel.audio.sources import read, stream
 from timbrel.errors import AudioError
+from timbrel.places import located
 
 # Segments of one file follow each other, so each file is decoded about once.
 _whole = lru_cache(maxsize=1)(lambda path, modified, channel: read(path, channel))
@@ -28,9 +29,9 @@ class Clip:
 
     def source(self, channel: int | None = None) -> tuple[Path | Audio, int | None]:
         """What to read, and from which of its channels."""
-        if self.span is None or not self.path.is_file():
+        if self.span is None or not (file := located(self.path)).is_file():
             return self.path, channel
-        samples = _whole(self.path, self.path.stat().st_mtime_ns, channel)
+        samples = _whole(self.path, file.stat().st_mtime, channel)
         start, end = self.span
         length = len(samples) / RATE
         if start >= length or length + 0.5 < end < float("inf"):

@@ -14,6 +14,7 @@ from timbrel.evaluation.clips import Clip, Clips
 from timbrel.evaluation.folders import recordings_in, speaker_folders
 from timbrel.evaluation.kaldi import is_kaldi, kaldi_speakers
 from timbrel.evaluation.trials import Design
+from timbrel.places import as_path, is_folder, is_remote
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def _parts(folder: Path) -> dict[str, Path]:
 def read_corpus(folder: str | os.PathLike[str]) -> Corpus:
     """From enroll/, test/ and optionally strangers/; any other corpus is split here."""
     left_out: list[TimbrelError] = []
-    corpus = _read_corpus(Path(folder), left_out.append)
+    corpus = _read_corpus(as_path(folder), left_out.append)
     return replace(corpus, warnings=(*map(str, left_out), *corpus.warnings))
 
 
@@ -127,9 +128,9 @@ def resolve(folder: Path, design: Design) -> tuple[list[list[Clip]], list[Clip]]
             return known[name]
         for root in (folder, folder / part):
             path = root / name.replace("\\", "/")
-            if os.path.isfile(path):
+            if path.is_file() if is_remote(path) else os.path.isfile(path):
                 return [Clip(name, path)]
-            if os.path.isdir(path) and (paths := recordings_in(path)):
+            if is_folder(path) and (paths := recordings_in(path)):
                 return [_clip(file, path) for file in paths]
         raise CorpusError(f"{folder}: the trial list names {name}, which is not here")
 

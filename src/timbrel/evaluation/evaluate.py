@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -21,9 +20,10 @@ from timbrel.evaluation.plan import Plan
 from timbrel.evaluation.scoring import Normalisation
 from timbrel.evaluation.summary import FIGURES, shown, summarise
 from timbrel.evaluation.trials import Scored
+from timbrel.places import as_path
 from timbrel.progress import Track, silently
-from timbrel.scoring.decision import DEFAULT_FAR, check_far
-from timbrel.settings import check_choice, check_range
+from timbrel.settings import DEFAULT_FAR, check_choice, check_far, check_range
+from timbrel.workers import ALONE, Workers
 
 LANDMARKS = 20  # speakers checked against those that a system was calibrated on
 
@@ -120,6 +120,7 @@ def evaluate(
     top: int = 5,
     prior: float = TARGET_PRIOR,
     channel: int | None = None,
+    workers: Workers = ALONE,
     track: Track = silently,
 ) -> Evaluation:
     """Enrol and test each system on a corpus, or on the pairs of a trial list. Needs no store."""
@@ -130,7 +131,7 @@ def evaluate(
     plan = (
         Plan.of_corpus(read_corpus(folder))
         if trials is None
-        else Plan.of_list(Path(folder), trials)
+        else Plan.of_list(as_path(folder), trials)
     )
     errors: dict[Clip, AudioError] = {}
     warnings = list(plan.warnings)
@@ -141,10 +142,12 @@ def evaluate(
             warnings.append(
                 f"{system.name} was calibrated on these speakers, which flatters the result"
             )
-        heard = plan.listen(system, channel, track, errors.setdefault)
+        heard = plan.listen(system, channel, workers, track, errors.setdefault)
         if not heard.recordings and errors:
             raise next(iter(errors.values()))
-        scored.append(plan.run(system, heard, warnings).scored(far, normalisation, track))
+        scored.append(
+            plan.run(system, heard, workers, warnings).scored(far, normalisation, track, workers)
+        )
         if normalisation == "calibrated" and not scored[-1].is_ratio:
             warnings.append(f"{system.name} is not calibrated for these recordings: scores are raw")
     figures = [summarise(each, top, prior) for each in scored]

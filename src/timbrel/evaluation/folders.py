@@ -8,6 +8,7 @@ from pathlib import Path
 
 from timbrel.errors import CorpusError, TimbrelError, refuse
 from timbrel.names import speaker_name
+from timbrel.places import as_path, is_remote
 
 # Whatever else is in a folder is taken for a recording, so that none is passed over in silence.
 NOT_RECORDINGS = frozenset(
@@ -29,14 +30,17 @@ def recordings_in(folder: Path) -> list[Path]:
     def unreadable(error: OSError) -> None:
         raise CorpusError(f"{error.filename}: {error.strerror}")
 
-    for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
-        if (real := os.path.realpath(parent)) in seen:
+    remote = is_remote(folder)
+    walk = folder.walk() if remote else os.walk(folder, onerror=unreadable, followlinks=True)  # type: ignore[attr-defined]
+    for place, folders, files in walk:
+        parent = as_path(place)
+        if (real := str(parent) if remote else os.path.realpath(parent)) in seen:
             folders.clear()
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not _is_clutter(name))
         found += [
-            Path(parent, name)
+            parent / name
             for name in sorted(files)
             if not _is_clutter(name)
             and os.path.splitext(name)[1].lower() not in NOT_RECORDINGS

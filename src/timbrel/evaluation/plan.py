@@ -17,21 +17,16 @@ from timbrel.evaluation.corpus import Corpus, resolve
 from timbrel.evaluation.lists import read_trials
 from timbrel.evaluation.scoring import Run, each_readable
 from timbrel.evaluation.trials import Design
-from timbrel.extractor import Extractor, Recording
+from timbrel.extractor import Recording
 from timbrel.hearing import Hearing, hear_out
 from timbrel.progress import Track
 from timbrel.system import System
+from timbrel.workers import Workers
 
 
 class Heard(NamedTuple):
     recordings: Mapping[Clip, Recording]  # to enrol
     hearings: Mapping[Clip, Hearing]  # to test
-
-    @classmethod
-    def whole(cls, extractor: Extractor, recordings: Mapping[Clip, Recording]) -> Heard:
-        return cls(
-            recordings, {clip: Hearing(extractor, each) for clip, each in recordings.items()}
-        )
 
 
 @dataclass(frozen=True)
@@ -68,22 +63,20 @@ class Plan:
         self,
         system: System,
         channel: int | None,
+        workers: Workers,
         track: Track,
         on_error: Callable[[Clip, AudioError], object],
     ) -> Heard:
-        enrolment, extractor = [clip for model in self.models for clip in model], system.extractor
-        if system.watcher:
-            recordings = each_readable(extractor.extract, enrolment, channel, track, on_error)
-            return Heard(
-                recordings,
-                each_readable(partial(hear_out, system), self.probes, channel, track, on_error),
-            )
-        recordings = each_readable(
-            extractor.extract, [*enrolment, *self.probes], channel, track, on_error
+        each = partial(
+            each_readable, channel=channel, workers=workers, track=track, on_error=on_error
         )
-        return Heard.whole(extractor, recordings)
+        hearings = each(partial(hear_out, system), self.probes)
+        # A list may name one file on both sides. One look at all of it serves for both.
+        known = {} if system.watcher else {c: h.recordings[0] for c, h in hearings.items()}
+        others = (clip for model in self.models for clip in model if clip not in known)
+        return Heard(known | each(system.extractor.extract, others), hearings)
 
-    def run(self, system: System, listened: Heard, warnings: list[str]) -> Run:
+    def run(self, system: System, listened: Heard, workers: Workers, warnings: list[str]) -> Run:
         """Without what could not be read or enrolled, which is added to `warnings`."""
         extractor, (heard, hearings) = system.extractor, listened
         enrolled: list[dict[bytes, Recording]] = []
@@ -108,6 +101,5 @@ class Plan:
                 f"enrolment and test share a file in {len(shared)} trials, such as "
                 f"{design.probes[shared[0]]}, which flatters the result"
             )
-        return Run(
-            system, design, [extractor.voice(list(each.values())) for each in enrolled], probes
-        )
+        voices = workers.map(extractor.voice, [list(each.values()) for each in enrolled])
+        return Run(system, design, list(voices), probes)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,31 +17,67 @@ from timbrel.extractor import Extractor, Source, Voice
 from timbrel.hearing import Hearing, settle
 from timbrel.progress import Item, Track
 from timbrel.scoring.closed_set import a_posteriori, against_best_other
+from timbrel.scoring.decision import Verdicts
 from timbrel.scoring.gallery import Gallery
 from timbrel.system import System
+from timbrel.workers import ALONE, Workers
 
 Normalisation = Literal["calibrated", "none", "best-other", "posterior", "cohort"]
 
 PROBES_AT_ONCE = 256
-LISTED_PROBES_AT_ONCE = 32  # each brings its own models, so a batch scores pairs no one asked for
+FEW_PROBES = 32  # where they are costly, or each brings models that the others were not to meet
+
+
+def _read(
+    read: Callable[[Source, int | None], Item], channel: int | None, clip: Clip
+) -> Item | AudioError:
+    try:
+        return read(*clip.source(channel))
+    except AudioError as error:
+        return error
 
 
 def each_readable(
     read: Callable[[Source, int | None], Item],
-    clips: Sequence[Clip],
+    clips: Iterable[Clip],
     channel: int | None,
+    workers: Workers,
     track: Track,
     on_error: Callable[[Clip, AudioError], object],
 ) -> dict[Clip, Item]:
     results = {}
     # In file order, so that the segments of a file come together.
     unique = sorted(dict.fromkeys(clips), key=lambda clip: str(clip.path))
-    for clip in track(unique, "Listening", len(unique)):
-        try:
-            results[clip] = read(*clip.source(channel))
-        except AudioError as error:
-            on_error(clip, error)
+    heard = workers.map(partial(_read, read, channel), unique)
+    for clip, result in zip(unique, track(heard, "Listening", len(unique)), strict=True):
+        if isinstance(result, AudioError):
+            on_error(clip, result)
+        else:
+            results[clip] = result
     return results
+
+
+class _Batch(NamedTuple):
+    models: Integers
+    hearings: list[Hearing]
+    where: tuple[Integers, Integers]  # each trial's place among those hearings and models
+
+
+class _Scoring:
+    """Keeps its gallery for as long as the batches claim the same models."""
+
+    def __init__(self, system: System, voices: Sequence[Voice], rates: tuple[float, ...]) -> None:
+        self._system, self._voices, self._rates = system, voices, rates
+        self._last: tuple[Integers, Gallery] = np.zeros(0, int), system.gallery()
+
+    def __call__(self, batch: _Batch) -> list[Verdicts]:
+        """At each rate, with one value a trial."""
+        models, gallery = self._last
+        if not np.array_equal(models, batch.models):
+            gallery = self._system.gallery({str(i): self._voices[i] for i in batch.models})
+            self._last = batch.models, gallery
+        settled = settle(gallery, len(batch.models), batch.hearings, *self._rates)
+        return [Verdicts._make(part[batch.where] for part in each) for each in settled]
 
 
 @dataclass(frozen=True)
@@ -52,41 +89,38 @@ class Run:
     voices: Sequence[Voice]
     probes: Sequence[Hearing]
 
-    def _batches(self) -> Iterator[tuple[Integers, Integers, Gallery]]:
-        """Trial numbers, the models that they claim, and a gallery of those."""
+    def _trial_groups(self) -> list[Integers]:
         design = self.design
         heard = np.array([probe.quality.speech_seconds > 0 for probe in self.probes])
         trials = np.flatnonzero(heard[design.probe])
         trials = trials[np.argsort(design.probe[trials], kind="stable")]
         dense = 4 * len(design.target) > len(design.models) * len(design.probes)
-        batch = design.probe[trials] // (PROBES_AT_ONCE if dense else LISTED_PROBES_AT_ONCE)
-        models, gallery = np.zeros(0, int), self.system.gallery()
-        for chosen in np.split(trials, np.flatnonzero(np.diff(batch)) + 1) if len(trials) else ():
-            if not np.isin(design.model[chosen], models).all():
-                models = np.unique(design.model[chosen])
-                gallery = self.system.gallery({str(i): self.voices[i] for i in models})
-            yield chosen, models, gallery
+        many = dense and not self.system.extractor.method.costly
+        group = design.probe[trials] // (PROBES_AT_ONCE if many else FEW_PROBES)
+        return np.split(trials, np.flatnonzero(np.diff(group)) + 1) if len(trials) else []
 
-    def scored(self, far: float, normalisation: Normalisation, track: Track) -> Scored:
+    def _batch(self, trials: Integers) -> _Batch:
+        models, columns = np.unique(self.design.model[trials], return_inverse=True)
+        numbers, rows = np.unique(self.design.probe[trials], return_inverse=True)
+        return _Batch(models, [self.probes[i] for i in numbers], (rows, columns))
+
+    def scored(
+        self, far: float, normalisation: Normalisation, track: Track, workers: Workers = ALONE
+    ) -> Scored:
         design, extractor = self.design, self.system.extractor
         count = len(design.target)
         # A probe without speech is no evidence either way, and is never accepted.
         raw, normalised = np.full((2, count), -np.inf)
         score = np.zeros((2, count))  # for verify, and for identify
         bars, changed = np.full((2, count), np.inf), np.zeros((2, count), bool)
-        batches = -(-len(design.probes) // PROBES_AT_ONCE)
-        for trials, models, gallery in track(self._batches(), "Scoring", batches):
-            numbers, rows = np.unique(design.probe[trials], return_inverse=True)
-            where = rows, np.searchsorted(models, design.model[trials])
-            hearings = [self.probes[i] for i in numbers]
-            both = settle(gallery, len(models), hearings, far, far / len(design.models))
-            raw[trials], normalised[trials] = both[0].raw[where], both[0].normalised[where]
+        groups = self._trial_groups()
+        scoring = _Scoring(self.system, self.voices, (far, far / len(design.models)))
+        settled = track(workers.map(scoring, [*map(self._batch, groups)]), "Scoring", len(groups))
+        for trials, both in zip(groups, settled, strict=True):
+            raw[trials], normalised[trials] = both[0].raw, both[0].normalised
             for task, verdicts in enumerate(both):
-                score[task, trials], bars[task, trials] = (
-                    verdicts.score[where],
-                    verdicts.threshold[where],
-                )
-                changed[task, trials] = verdicts.other_voice[where]
+                score[task, trials], bars[task, trials] = verdicts.score, verdicts.threshold
+                changed[task, trials] = verdicts.other_voice
 
         short = np.array([bool(extractor.shortfall(probe.quality)) for probe in self.probes])
         inconclusive = short[design.probe]

@@ -8,13 +8,13 @@ from typing import Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import rfft
 
 from timbrel.arrays import Floats
 from timbrel.audio.samples import RATE
-from timbrel.features.mel import triangles
+from timbrel.features.mel import WINDOW as FFT
+from timbrel.features.mel import magnitudes, triangles
 
-WINDOW, HOP, FFT = 400, 160, 512
+WINDOW, HOP = 400, 160
 LOWEST_HERTZ = 20
 EMPHASIS = 0.97
 
@@ -29,7 +29,7 @@ class Fbank:
     @cached_property
     def _taper(self) -> Floats:
         shape = np.hanning(WINDOW) ** 0.85 if self.taper == "povey" else np.hamming(WINDOW)
-        return np.asarray(shape * self.scale, np.float32)
+        return np.asarray(shape * self.scale * FFT, np.float32)
 
     @cached_property
     def _bank(self) -> Floats:
@@ -40,6 +40,6 @@ class Fbank:
         frames = sliding_window_view(samples, WINDOW)[::HOP]
         frames = frames - frames.mean(axis=1, keepdims=True)
         frames -= EMPHASIS * np.hstack([frames[:, :1], frames[:, :-1]])
-        power = np.abs(rfft(frames * self._taper, FFT)) ** 2
+        power = magnitudes(frames * self._taper) ** 2
         logs: Floats = np.log(np.maximum(power @ self._bank, np.finfo(np.float32).eps))
         return logs - logs.mean(axis=0) if self.remove_mean else logs

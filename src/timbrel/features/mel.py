@@ -9,7 +9,6 @@ from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
-from scipy.fft import rfft
 
 from timbrel.arrays import Floats
 from timbrel.audio.samples import RATE
@@ -27,7 +26,7 @@ DYNAMIC_RANGE = 1e6  # what lies further under the level is the recorder, not th
 
 _EDGES = 700 * (np.geomspace(1 + 40 / 700, 1 + 7600 / 700, BANDS + 2) - 1)
 CENTRES = _EDGES[1:-1]
-_HANN = np.hanning(WINDOW + 2)[1:-1].astype(np.float32)
+_HANN = np.hanning(WINDOW + 2)[1:-1].astype(np.float32) * WINDOW
 
 
 def bands_between(low: float, high: float) -> slice:
@@ -60,6 +59,12 @@ def _bank_in_groups() -> list[tuple[slice, slice, Floats]]:
     return groups
 
 
+def magnitudes(frames: Floats) -> Floats:
+    """Of the spectra of rows padded to WINDOW samples, over WINDOW."""
+    # Unscaled, NumPy works in float64, at a seventh of the speed. SciPy is slow to import.
+    return np.abs(np.fft.rfft(frames, WINDOW, norm="forward"))
+
+
 def mel_power(samples: Floats, frames_per_tick: int) -> Floats:
     """Band powers, (ticks, frames_per_tick, BANDS): all of a tick's frames, or 1 for its centre."""
     ticks = len(samples) // TICK
@@ -72,7 +77,7 @@ def mel_power(samples: Floats, frames_per_tick: int) -> Floats:
     bands = np.empty((len(frames), BANDS), np.float32)
     for start in range(0, len(frames), BLOCK_FRAMES):
         block = slice(start, start + BLOCK_FRAMES)
-        power = np.abs(rfft(frames[block] * _HANN, overwrite_x=True))
+        power = magnitudes(frames[block] * _HANN)
         power *= power
         for bins, group, weights in _bank_in_groups():
             np.matmul(power[:, bins], weights, out=bands[block, group])

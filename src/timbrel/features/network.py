@@ -10,12 +10,18 @@ from typing import Any
 from timbrel.arrays import Floats
 from timbrel.errors import ModelError
 
+# Otherwise ONNX Runtime reports to its makers, and keeps a device id in the user's home.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 
 @dataclass(frozen=True, eq=False)
 class Network:
     """Maps one recording's frames, (frames, bands), to a row for each tick or to one embedding."""
 
     onnx: bytes = field(repr=False)
+
+    def __reduce__(self) -> tuple[type[Network], tuple[bytes]]:
+        return Network, (self.onnx,)
 
     @cached_property
     def _session(self) -> Any:

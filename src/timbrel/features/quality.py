@@ -9,6 +9,7 @@ import numpy as np
 
 from timbrel.arrays import Flags, Floats
 from timbrel.features.mel import (
+    BANDS,
     TELEPHONE_BANDS,
     TICK,
     TICK_SECONDS,
@@ -24,12 +25,17 @@ BANDWIDTHS: tuple[Band, ...] = ("wide", "narrow")
 
 CLEAN_SNR = 30.0  # noise any further down is not told apart from none
 NOISY_SNR = 18.0
+FULL_SCALE = 0.985
 MUCH_CLIPPING = 0.005
 FEWEST_LEVELS = 500
 SURE_LOGIT = 4.6  # 99 to 1
 SURE_REACH = 20  # ticks
 UPPER_BANDS = bands_between(4400, 7000)
 NARROW_BELOW = 10 ** (-30 / 10)  # upper over telephone-band energy, after the first difference
+
+_BAND_SUMS = np.zeros((BANDS, 2), np.float32)
+_BAND_SUMS[TELEPHONE_BANDS, 0] = _BAND_SUMS[UPPER_BANDS, 1] = 1
+_UNITS = np.array([TICK_SECONDS, TICK_SECONDS, TICK_SECONDS, 1, 1, TICK_SECONDS])
 
 
 class Quality(NamedTuple):
@@ -41,6 +47,11 @@ class Quality(NamedTuple):
     telephone_energy: float = 0.0
     upper_energy: float = 0.0
     coarse_seconds: float = 0.0  # speech that was rounded to few levels
+
+    @classmethod
+    def of(cls, sums: Floats) -> Quality:
+        """From the fields with time counted in ticks."""
+        return cls(*(sums * _UNITS).tolist())
 
     @classmethod
     def total(cls, parts: Iterable[Quality]) -> Quality:
@@ -93,21 +104,21 @@ def _is_coarse(samples: Floats) -> bool:
     return bool(steps.min(initial=np.inf, where=steps > 0) * FEWEST_LEVELS > np.ptp(some))
 
 
-def detect(detector: Network, window: Window, mel: Floats) -> tuple[Flags, Quality]:
-    """Which ticks of the window are speech, and the quality of its core."""
+def detect(detector: Network, window: Window, mel: Floats) -> tuple[Flags, Floats]:
+    """Which ticks of the window are speech, and for each of its core, a row for `Quality.of`."""
     centres = centre_frames(mel)
     logit, noise = detector(centres).T
     speech = speech_ticks(logit)
-    counted = np.flatnonzero(speech[window.core]) + window.core.start
-    power = np.expm1(centres[counted]).sum(axis=0)
+    counted = speech[window.core]
+    ticks = np.zeros((len(counted), len(Quality._fields)))
+    ticks[:, 0] = 1
+    ticks[:, 2] = noise[window.core].clip(0, 1)
+    ticks[:, 3:5] = np.expm1(centres[window.core]) @ _BAND_SUMS
+    ticks[:, 5] = _is_coarse(window.samples)
+    ticks *= counted[:, None]
     magnitudes = np.abs(window.samples[window.core.start * TICK : window.core.stop * TICK])
-    # Floats far over 1 are on some other scale, not clipped.
-    clipped = np.count_nonzero(magnitudes[magnitudes > 0.985] <= 1.2)
-    return speech, Quality(
-        speech_seconds=len(counted) * TICK_SECONDS,
-        clipped_seconds=int(clipped) / TICK * TICK_SECONDS,
-        noise_seconds=float(noise[counted].clip(0, 1).sum()) * TICK_SECONDS,
-        telephone_energy=float(power[TELEPHONE_BANDS].sum()),
-        upper_energy=float(power[UPPER_BANDS].sum()),
-        coarse_seconds=len(counted) * TICK_SECONDS * _is_coarse(window.samples),
-    )
+    if magnitudes.max() > FULL_SCALE:
+        # Floats far over 1 are on some other scale, not clipped.
+        clipped = (magnitudes > FULL_SCALE) & (magnitudes <= 1.2)
+        ticks[:, 1] = clipped.reshape(-1, TICK).mean(axis=1)
+    return speech, ticks

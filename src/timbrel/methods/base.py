@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -22,6 +23,8 @@ class Sample(NamedTuple):
 
 
 Speakers = Sequence[Sequence[Sample]]
+# Raw scores, from a function that multiplies the rough rows by a vector, and the exact columns.
+Estimator = Callable[[Callable[[Floats], Floats], Floats], Floats]
 
 
 class Method(ABC):
@@ -57,6 +60,22 @@ class Method(ABC):
     @abstractmethod
     def score(self, probes: Sequence[Floats], gallery: Floats) -> Floats:
         """Raw scores, (probes, gallery rows)."""
+
+    def scoring(self, probes: Sequence[Floats]) -> Callable[[Floats], Floats]:
+        """`score`, for probes that will meet many galleries."""
+        return partial(self.score, probes)
+
+    @property
+    def is_sketched(self) -> bool:
+        """Whether it has `sketch` and `estimator`, which let millions be searched."""
+        return False
+
+    def sketch(self, gallery: Floats) -> tuple[Floats, Floats]:
+        """Of each row, a part that may be rounded to 8 bits, and a short part that may not."""
+        raise NotImplementedError
+
+    def estimator(self, probe: Floats) -> Estimator:
+        raise NotImplementedError
 
     def evidence(self, statistics: Floats) -> float:
         """What a recording's raw scores are multiplied by to act as log-likelihoods."""

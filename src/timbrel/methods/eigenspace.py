@@ -14,7 +14,7 @@ scores is then the ratio of distances in eq. 3, and the safe form of eq. 8.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self, get_args
 
@@ -22,7 +22,7 @@ import numpy as np
 
 from timbrel.arrays import Floats
 from timbrel.features.frames import Frames
-from timbrel.methods.base import Method, Speakers
+from timbrel.methods.base import Estimator, Method, Speakers
 from timbrel.methods.moments import centred, lagged_moments
 from timbrel.settings import check_choice, check_range
 
@@ -45,6 +45,10 @@ class Eigenspace(Method):
         check_choice("distance", self.distance, get_args(Distance))
         if self.alpha is not None:
             check_range("alpha", self.alpha, 0.0, 100.0)
+
+    @property
+    def _alpha(self) -> float:
+        return self.fitted_alpha if self.alpha is None else self.alpha
 
     def accumulate(self, frames: Frames) -> Floats:
         return lagged_moments(frames, order=0)
@@ -79,9 +83,8 @@ class Eigenspace(Method):
         result: Floats
         match distance:
             case "integrated":
-                alpha = self.fitted_alpha if self.alpha is None else self.alpha
                 dynamic, static = self._log_distances(stacked, gallery)
-                return dynamic + alpha * static
+                return dynamic + self._alpha * static
             case "dynamic":
                 result = products.reshape(len(m), -1) @ q.T
             case "static":
@@ -102,6 +105,31 @@ class Eigenspace(Method):
     def score(self, probes: Sequence[Floats], gallery: Floats) -> Floats:
         distances = self.distances(probes, gallery, self.distance)
         return -distances if self.distance == "integrated" else -np.log(distances)
+
+    @property
+    def is_sketched(self) -> bool:
+        return self.distance == "integrated"
+
+    def sketch(self, gallery: Floats) -> tuple[Floats, Floats]:
+        """Half of Q, which is symmetric; and mu with its square."""
+        rows, columns = np.triu_indices(gallery.shape[2])
+        mu = gallery[:, 0]
+        return gallery[:, 2 + rows, columns], np.c_[mu, np.vecdot(mu, mu)]
+
+    def estimator(self, probe: Floats) -> Estimator:
+        m, covariance = probe[0], probe[1:]
+        half = (2 * covariance - np.diag(covariance.diagonal()))[np.triu_indices(len(m))]
+        weights = np.append(-2 * m, np.float32(1))
+
+        def estimate(products: Callable[[Floats], Floats], exact: Floats) -> Floats:
+            dynamic, static = (
+                np.log(np.maximum(each, SMALLEST_DISTANCE))
+                for each in (products(half), weights @ exact + m @ m)
+            )
+            scores: Floats = -self._alpha * static - dynamic
+            return scores
+
+        return estimate
 
     def evidence(self, statistics: Floats) -> float:
         """As if what lies outside the eigenspace were spherical Gaussian noise."""

@@ -5,16 +5,16 @@ The score is a cosine, once the directions in which one speaker's recordings dif
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol, Self
 
 import numpy as np
 
 from timbrel.arrays import Floats
 from timbrel.features.frames import Frames
-from timbrel.methods.base import Method, Speakers
+from timbrel.methods.base import Estimator, Method, Speakers
 
 SHRINKAGE = 0.6  # of the within-speaker covariance towards a sphere, in mean eigenvalues
 SHRINKAGE_SPEAKERS = 30  # with fewer speakers than this, it is trusted less still
@@ -46,10 +46,10 @@ class Projection:
 
     @cached_property
     def _matrix(self) -> Floats:
-        return np.ascontiguousarray((self.matrix * self.scales).T)
+        return self.matrix * self.scales
 
     def __call__(self, vectors: Floats) -> Floats:
-        return (vectors - self.centre).astype(np.float32) @ self._matrix.T
+        return (vectors - self.centre).astype(np.float32) @ self._matrix
 
 
 class Encoder(Protocol):
@@ -84,7 +84,21 @@ class Embedding(Method):
         return unit(self.damping(vectors) if self.damping else vectors)
 
     def score(self, probes: Sequence[Floats], gallery: Floats) -> Floats:
-        return self.gallery(probes) @ gallery.T
+        return self.scoring(probes)(gallery)
+
+    def scoring(self, probes: Sequence[Floats]) -> Callable[[Floats], Floats]:
+        return partial(np.inner, self.gallery(probes))
+
+    @property
+    def is_sketched(self) -> bool:
+        return True
+
+    def sketch(self, gallery: Floats) -> tuple[Floats, Floats]:
+        return gallery, gallery[:, :0]
+
+    def estimator(self, probe: Floats) -> Estimator:
+        (vector,) = self.gallery([probe])
+        return lambda products, _: products(vector)
 
     @property
     def tunes_on_microphones(self) -> bool:

@@ -26,6 +26,7 @@ from timbrel.methods.moments import centred
 VARIANCE_FLOOR = 1e-3  # of a learned feature, as in training
 EIGENVALUE_FLOOR = 0.2  # of the whitened covariance: short clips cannot fill every direction
 DIFFERENCE_REACH = 2  # frames on each side
+NETWORK_REACH = 12  # ticks on each side; `training.networks.FrameNetwork` must stay within it
 NETWORK_SHARE = 0.5  # of the cosine
 
 
@@ -41,6 +42,12 @@ def _triangle(size: int) -> Integers:
     return np.flatnonzero(np.triu(np.ones((size, size))))
 
 
+def _grouped(rows: Floats, size: int) -> Floats:
+    """As (groups, size, width), with zeros to fill the last group."""
+    filling = np.zeros((-len(rows) % size, rows.shape[1]), rows.dtype)
+    return np.concatenate([rows, filling]).reshape(-1, size, rows.shape[1])
+
+
 @dataclass(frozen=True, eq=False)
 class Pooling:
     """Frames to additive statistics: the cepstra's moments, then the features' sums and squares."""
@@ -53,26 +60,42 @@ class Pooling:
     def _size(self) -> int:
         return self.cepstra + self.differences + 1
 
-    def cepstral_products(self, frames: Frames) -> Floats:
-        counted = np.flatnonzero(frames.speech[frames.core]) + frames.core.start
+    def _cepstral_terms(self, frames: Frames, times: Integers) -> Floats:
+        """For each of those frames: its cepstra, their differences, and 1."""
         cepstra = frames.values @ _cosines(self.cepstra)
         later, earlier = (
-            cepstra[:, : self.differences].take(counted + step, axis=0, mode="clip")
+            cepstra[:, : self.differences].take(times + step, axis=0, mode="clip")
             for step in (DIFFERENCE_REACH, -DIFFERENCE_REACH)
         )
-        both = np.hstack(
-            [cepstra[counted], later - earlier, np.ones((len(counted), 1), np.float32)]
-        )
-        products: Floats = (both.T @ both).take(_triangle(self._size))
+        return np.hstack([cepstra[times], later - earlier, np.ones((len(times), 1), np.float32)])
+
+    def cepstral_products(self, frames: Frames) -> Floats:
+        counted = np.flatnonzero(frames.speech[frames.core]) + frames.core.start
+        terms = self._cepstral_terms(frames, counted)
+        products: Floats = (terms.T @ terms).take(_triangle(self._size))
         return products
 
+    def _features(self, frames: Frames) -> Floats:
+        """A row for each tick of the core, of zeros where there is no speech."""
+        start, stop = (edge // FRAMES_PER_TICK for edge in (frames.core.start, frames.core.stop))
+        first = max(0, start - NETWORK_REACH)
+        needed = slice(first * FRAMES_PER_TICK, (stop + NETWORK_REACH) * FRAMES_PER_TICK)
+        rows = self.network(frames.values[needed])[start - first : stop - first]
+        rows[~frames.speech[frames.core][::FRAMES_PER_TICK]] = 0
+        return rows
+
     def accumulate(self, frames: Frames) -> Floats:
-        ticks = slice(frames.core.start // FRAMES_PER_TICK, frames.core.stop // FRAMES_PER_TICK)
-        weights = frames.speech[frames.core][::FRAMES_PER_TICK].astype(np.float32)
-        rows = self.network(frames.values)[ticks]
-        return np.concatenate(
-            [self.cepstral_products(frames), weights @ rows, weights @ (rows * rows)]
-        )
+        rows = self._features(frames)
+        ones = np.ones(len(rows), np.float32)
+        return np.concatenate([self.cepstral_products(frames), ones @ rows, ones @ (rows * rows)])
+
+    def in_parts(self, frames: Frames, ticks: int) -> Floats:
+        """`accumulate` for each part of the core, a row a part. The network runs once."""
+        rows = _grouped(self._features(frames), ticks)
+        terms = self._cepstral_terms(frames, np.arange(frames.core.start, frames.core.stop))
+        terms = _grouped(terms * frames.speech[frames.core, None], ticks * FRAMES_PER_TICK)
+        products = (terms.mT.copy() @ terms).reshape(len(terms), -1).take(_triangle(self._size), 1)
+        return np.hstack([products, rows.sum(axis=1), (rows * rows).sum(axis=1)])
 
     def cepstral_moments(self, statistics: Floats) -> tuple[float, Floats, Floats]:
         """The frame count, and the cepstra's mean and covariance."""

@@ -19,11 +19,13 @@ from timbrel.evaluation.metrics import Roc
 from timbrel.evaluation.plan import Heard, Plan
 from timbrel.evaluation.scoring import Run, each_readable, log_likelihoods
 from timbrel.extractor import Recording
+from timbrel.hearing import Hearing
 from timbrel.progress import silently
 from timbrel.reproduction.findings import PANEL
 from timbrel.scoring.closed_set import a_posteriori, against_best_other
-from timbrel.scoring.decision import DEFAULT_FAR
+from timbrel.settings import DEFAULT_FAR
 from timbrel.system import System
+from timbrel.workers import Workers
 
 PANELS = 50
 SENTENCES = 10
@@ -73,12 +75,16 @@ class Bench:
     """Runs systems at the papers' settings, which have no speech detection."""
 
     def __init__(
-        self, corpus: Corpus, channel: int | None, on_error: Callable[[AudioError], object]
+        self,
+        corpus: Corpus,
+        channel: int | None,
+        workers: Workers,
+        on_error: Callable[[AudioError], object],
     ) -> None:
         if len(corpus.enroll) < 2:
             raise CorpusError("the papers' experiments need at least 2 enrolled speakers")
         self._plan = Plan.of_corpus(replace(corpus, strangers={}))
-        self._channel, self._on_error = channel, on_error
+        self._channel, self._workers, self._on_error = channel, workers, on_error
         self._heard: dict[object, dict[Clip, Recording]] = {}
         self._matrices: dict[tuple[str, int], Matrix] = {}
         self._unreadable: set[Clip] = set()
@@ -104,7 +110,12 @@ class Bench:
             every = chain(*self._plan.models, self._plan.probes)
             clips = [clip for clip in every if clip not in self._unreadable]
             heard = each_readable(
-                system.extractor.extract, clips, self._channel, silently, self._failed
+                system.extractor.extract,
+                clips,
+                self._channel,
+                self._workers,
+                silently,
+                self._failed,
             )
             # The papers pool a speaker's sentences whatever their bandwidth.
             self._heard[key] = {
@@ -129,7 +140,8 @@ class Bench:
             for clips in self._plan.models
         ]
         plan = replace(self._plan, models=[clips[:sentences] for clips in usable])
-        return plan.run(system, Heard.whole(extractor, heard), self.warnings)
+        hearings = {c: Hearing.whole(extractor, heard[c]) for c in plan.probes if c in heard}
+        return plan.run(system, Heard(heard, hearings), self._workers, self.warnings)
 
     def matrix(self, system: System, sentences: int = SENTENCES) -> Matrix:
         key = system.fingerprint, sentences
@@ -138,7 +150,7 @@ class Bench:
             if run.design.grid is None or len(run.design.models) < 2 or not run.design.target.any():
                 raise CorpusError("too few of the recordings hold speech")
             target = run.design.target[run.design.grid]
-            raw = run.scored(DEFAULT_FAR, "none", silently).score[run.design.grid]
+            raw = run.scored(DEFAULT_FAR, "none", silently, self._workers).score[run.design.grid]
             known = target.any(axis=1)
             likelihoods = log_likelihoods(system.extractor, raw, run.probes)
             self._matrices[key] = Matrix(

@@ -21,6 +21,7 @@ from timbrel.progress import Track, silently
 from timbrel.reproduction import eigenspace_paper, mar_paper
 from timbrel.reproduction.bench import PANELS, Bench
 from timbrel.reproduction.findings import PANEL, VIEWS, Claim, Curves, Finding
+from timbrel.workers import ALONE, Workers
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,7 @@ def reproduce(
     output: str | os.PathLike[str] = ".",
     *,
     channel: int | None = None,
+    workers: Workers = ALONE,
     track: Track = silently,
     on_error: Callable[[AudioError], object] = refuse,
 ) -> Reproduction:
@@ -107,7 +109,7 @@ def reproduce(
     except OSError as error:
         raise InvalidArgumentError(f"{output}: cannot write: {error.strerror}") from None
     check_writable(output / "reproduction.html")
-    bench = Bench(corpus, channel, on_error)
+    bench = Bench(corpus, channel, workers, on_error)
     experiments = [
         (paper.TITLE, run) for paper in (eigenspace_paper, mar_paper) for run in paper.EXPERIMENTS
     ]

@@ -19,6 +19,11 @@ def conditions(qualities: Sequence[Quality]) -> Floats:
     return np.array([(1, quality.speech_seconds**-0.5, quality.noise) for quality in qualities])
 
 
+def _clipped(values: Floats, bounds: Floats) -> Floats:
+    clipped: Floats = np.minimum(np.maximum(values, bounds[0]), bounds[1])
+    return clipped
+
+
 @dataclass(frozen=True, eq=False)
 class Tail:
     """The upper confidence bound on false accepts, against the standardised impostor score."""
@@ -44,14 +49,23 @@ class Calibration:
     enrolment_range: Floats
     tail: Tail
 
+    def within_range(self, enrolments: Floats) -> Floats:
+        return _clipped(enrolments, self.enrolment_range)
+
+    def weights(self, probes: Floats) -> Floats:
+        """What each form multiplies an enrolment's conditions by, (4, probes, 3)."""
+        return _clipped(probes, self.probe_range) @ self.forms
+
     def apply(
         self, scores: Floats, probes: Floats, enrolments: Floats, rates: Sequence[float]
     ) -> tuple[Floats, Floats]:
         """Log-likelihood ratios, and the ratio that an impostor passes at most at each rate."""
-        start, log_reach, log_slope, offset = (
-            probes.clip(*self.probe_range) @ self.forms @ enrolments.clip(*self.enrolment_range).T
-        )
-        slope = np.exp(log_slope)
-        reach = np.exp(log_reach)
-        bars = [slope * (start + reach * self.tail.score_at(rate)) + offset for rate in rates]
-        return slope * scores + offset, np.stack(bars, axis=2)
+        start, log_reach, log_slope, offset = self.weights(probes) @ self.within_range(enrolments).T
+        tails = np.array([self.tail.score_at(rate) for rate in rates])
+        bars = ratios(start + np.exp(log_reach) * tails[:, None, None], log_slope, offset)
+        return ratios(scores, log_slope, offset), bars.transpose(1, 2, 0)
+
+
+def ratios(scores: Floats, log_slope: Floats, offset: Floats) -> Floats:
+    calibrated: Floats = np.exp(log_slope) * scores + offset
+    return calibrated

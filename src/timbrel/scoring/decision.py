@@ -9,19 +9,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from timbrel.arrays import Flags, Floats
-from timbrel.errors import InvalidArgumentError
 from timbrel.features.quality import Quality
 
-DEFAULT_FAR = 0.01
 # A poor recording that fails to match says little, unless the odds are 10 to 1 against.
 CLEARLY_AGAINST = -2.3
-
-
-def check_far(far: float) -> None:
-    if not isinstance(far, int | float) or not 1e-12 <= far <= 0.5:
-        raise InvalidArgumentError(
-            f"the false-accept rate must be from 1e-12 to 0.5 (1% is 0.01), got {far!r}"
-        )
 
 
 @dataclass(frozen=True)

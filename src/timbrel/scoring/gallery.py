@@ -15,7 +15,7 @@ from timbrel.scoring.scorer import Panel, Scorer, Scores
 ENOUGH_IN_BAND = 4.0  # seconds; with less, plenty of speech in the other band is worth more
 
 
-def _band_for(voice: Voice, probe_band: Band) -> Band:
+def band_for(voice: Voice, probe_band: Band) -> Band:
     def worth(band: Band) -> tuple[float, bool]:
         return min(voice[band].quality.speech_seconds, ENOUGH_IN_BAND), band == probe_band
 
@@ -37,6 +37,9 @@ class Gallery:
         self._panels: dict[tuple[Band, Band], tuple[Integers, Panel]] = {}
         self.update(voices or {})
 
+    def __reduce__(self) -> tuple[type[Gallery], tuple[object, ...]]:
+        return Gallery, (self._scorer, dict(zip(self.names, self._voices, strict=True)))
+
     def update(self, voices: Mapping[str, Voice]) -> None:
         """Add speakers, or replace their voices."""
         with self._lock:
@@ -50,7 +53,7 @@ class Gallery:
     def _refresh(self, probe_band: Band) -> None:
         stale = sorted(self._stale[probe_band])
         for band in BANDWIDTHS if stale else ():
-            fresh = [i for i in stale if _band_for(self._voices[i], probe_band) == band]
+            fresh = [i for i in stale if band_for(self._voices[i], probe_band) == band]
             columns, panel = self._panels.get((band, probe_band), (np.zeros(0, int), None))
             kept = ~np.isin(columns, stale)
             if fresh:
@@ -68,6 +71,14 @@ class Gallery:
             return self._score(probes, rates)
 
     def _score(self, probes: Sequence[Voiceprint], rates: Sequence[float]) -> Scores:
+        bands = {probe.quality.band for probe in probes}
+        for probe_band in bands:
+            self._refresh(probe_band)
+        panels = [item for item in self._panels.items() if item[0][1] in bands and len(item[1][0])]
+        if len(panels) == 1:  # the usual case, and nothing needs to be put together
+            pairing, (columns, panel) = panels[0]
+            if len(columns) == 1 or (np.diff(columns) == 1).all():
+                return self._scorer(*pairing).score(probes, panel, rates, pairing[0] != pairing[1])
         shape = len(probes), len(self.names)
         raw, normalised, ratios = np.empty((3, *shape))
         scores = Scores(
@@ -78,17 +89,11 @@ class Gallery:
             np.empty(shape),
             np.empty(shape, bool),
         )
-        for probe_band in BANDWIDTHS:
+        for (band, probe_band), (columns, panel) in panels:
             rows = [i for i, probe in enumerate(probes) if probe.quality.band == probe_band]
-            if not rows:
-                continue
-            self._refresh(probe_band)
-            for pairing, (columns, panel) in self._panels.items():
-                if pairing[1] == probe_band and len(columns):
-                    part = self._scorer(*pairing).score(
-                        [probes[i] for i in rows], panel, rates, pairing[0] != probe_band
-                    )
-                    where = np.array(rows)[:, None], columns
-                    for whole, values in zip(scores, part, strict=True):
-                        whole[where] = values
+            part = self._scorer(band, probe_band).score(
+                [probes[i] for i in rows], panel, rates, band != probe_band
+            )
+            for whole, values in zip(scores, part, strict=True):
+                whole[np.array(rows)[:, None], columns] = values
         return scores

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +12,7 @@ import numpy as np
 from timbrel.arrays import Flags, Floats
 from timbrel.extractor import Voiceprint
 from timbrel.methods.base import Method
-from timbrel.scoring.calibration import Calibration, conditions
+from timbrel.scoring.calibration import Calibration, conditions, ratios
 from timbrel.scoring.cohort import Cohort
 
 
@@ -57,12 +57,17 @@ class Scorer:
     def _cohort_rows(self) -> list[Floats]:
         return [self.method.gallery(self.cohort.templates)] if self.cohort else []
 
+    @cached_property
+    def _by_the_cohort(self) -> Callable[[Floats], Floats]:
+        assert self.cohort
+        return self.method.scoring(self.cohort.probes)
+
     def panel(self, templates: Sequence[Voiceprint]) -> Panel:
         vectors, qualities = zip(*templates, strict=True)
         rows = self.method.gallery(vectors)
         summaries: Floats = np.zeros((len(rows), 2))
         if self.cohort:
-            summaries = self.cohort.of_templates(self.method.score(self.cohort.probes, rows))
+            summaries = self.cohort.of_templates(self._by_the_cohort(rows))
         return Panel(np.concatenate([*self._cohort_rows, rows]), summaries, conditions(qualities))
 
     def normalise(self, probes: Sequence[Voiceprint], panel: Panel) -> tuple[Floats, Floats]:
@@ -70,7 +75,8 @@ class Scorer:
         scores = self.method.score([probe.vector for probe in probes], panel.rows)
         if not self.cohort:
             return scores, scores
-        strangers, raw = np.split(scores, [len(self.cohort.templates)], axis=1)
+        members = len(self.cohort.templates)
+        strangers, raw = scores[:, :members], scores[:, members:]
         return raw, self.cohort.normalised(raw, self.cohort.of_probes(strangers), panel.summaries)
 
     def score(
@@ -82,6 +88,17 @@ class Scorer:
             never = np.full((*raw.shape, len(rates)), np.inf)
             return Scores(raw, scores, raw, never, np.zeros(raw.shape), across)
         heard = conditions([probe.quality for probe in probes])
-        ratios, thresholds = self.calibration.apply(scores, heard, panel.conditions, rates)
+        calibrated, thresholds = self.calibration.apply(scores, heard, panel.conditions, rates)
         lowest = np.full(raw.shape, self.calibration.tail.lowest_rate)
-        return Scores(raw, scores, ratios, thresholds, lowest, across)
+        return Scores(raw, scores, calibrated, thresholds, lowest, across)
+
+    def estimator(self, probe: Voiceprint) -> Callable[[Floats, Floats, Floats], Floats]:
+        """One probe's scores in float32, from raw ones, summaries and conditions within range."""
+        if not (cohort := self.cohort) or not self.calibration:
+            return lambda raw, *_: raw
+        strangers = self.method.score([probe.vector], self._cohort_rows[0])
+        summary = cohort.of_probes(strangers).astype(np.float32)
+        weights = self.calibration.weights(conditions([probe.quality]))[2:, 0].astype(np.float32)
+        return lambda raw, summaries, enrolments: ratios(
+            cohort.normalised(raw, summary, summaries)[0], *(weights @ enrolments.T)
+        )

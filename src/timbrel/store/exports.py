@@ -15,7 +15,7 @@ from timbrel.errors import ModelError, StoreError
 from timbrel.extractor import Recording
 from timbrel.features.quality import Quality
 from timbrel.files import replacing
-from timbrel.store.store import Entry, Reader
+from timbrel.store.reading import Entry, Reader
 from timbrel.system import System
 
 SIGNATURE = b"timbrel export\n"
@@ -29,7 +29,7 @@ class Export(NamedTuple):
 
 
 def write_export(reader: Reader, path: str | os.PathLike[str]) -> int:
-    names = reader.names()
+    names = sorted(reader.names())
     with replacing(path) as partial, partial.open("wb") as file:
 
         def write(*values: object) -> None:

@@ -1,0 +1,174 @@
+"""listen and timeline."""
+
+from __future__ import annotations
+
+import os
+import queue
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+import timbrel
+from timbrel.cli import options
+from timbrel.cli.output import Outcome, say_json, say_table, warn
+from timbrel.cli.voices import show_decision, source
+from timbrel.errors import AudioError, InvalidArgumentError, MissingExtraError
+from timbrel.files import check_outputs, replacing
+from timbrel.settings import DEFAULT_FAR, TIMELINE_FAR
+
+if TYPE_CHECKING:
+    from timbrel.following.listener import Listener, Update
+
+RAW_RATE = 16_000
+READ_BYTES = 1 << 14
+
+
+def _nothing_is_piped() -> bool:
+    """Standard input is a terminal, or the null device as under a service manager."""
+    return sys.stdin is None or stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
+
+
+def _microphone(device: str | None, rate: int | None) -> tuple[int, Iterator[bytes]]:
+    try:
+        import sounddevice
+    except ImportError:
+        raise MissingExtraError.naming("microphone") from None
+    except OSError:
+        raise AudioError("the microphone needs PortAudio: install libportaudio2") from None
+    heard: queue.SimpleQueue[bytes] = queue.SimpleQueue()  # so that a slow look loses no sound
+    try:
+        stream = sounddevice.RawInputStream(
+            rate,
+            device=int(device) if device and device.isdecimal() else device,
+            channels=1,
+            dtype="int16",
+            callback=lambda data, *_: heard.put(bytes(data)),
+        )
+    except (sounddevice.PortAudioError, ValueError) as error:
+        cause = " ".join(str(error).split())
+        raise AudioError(f"cannot open the microphone: {cause}") from None
+
+    def chunks() -> Iterator[bytes]:
+        with stream:
+            print("listening; Ctrl-C stops", file=sys.stderr)
+            while stream.active or not heard.empty():
+                with suppress(queue.Empty):
+                    yield heard.get(timeout=0.5)
+
+    return round(stream.samplerate), chunks()
+
+
+def _updates(listener: Listener, chunks: Iterator[bytes]) -> Iterator[Update]:
+    with suppress(KeyboardInterrupt):
+        for chunk in chunks:
+            yield from listener.updates(chunk)
+    yield from listener.last_updates()
+
+
+def listen(
+    name: Annotated[
+        str | None, Argument(metavar="[NAME]", help="Verify this speaker. Default: identify.")
+    ] = None,
+    dash: Annotated[str | None, Argument(metavar="[-]", help="Read standard input.")] = None,
+    rate: Annotated[
+        int | None, Option(metavar="HZ", help="Default: 16000, or the microphone's own.")
+    ] = None,
+    device: Annotated[
+        str | None, Option(metavar="NAME|N", help="A microphone; python -m sounddevice lists them.")
+    ] = None,
+    once: Annotated[bool, Option("--once", help="Stop at the first accept or reject.")] = False,
+    top: options.Top = 3,
+    store: options.Store = None,
+    far: options.Far = DEFAULT_FAR,
+    as_json: options.Json = False,
+) -> None:
+    """Decide live, from the microphone or from raw 16-bit mono samples piped in."""
+    if dash not in (None, "-"):
+        raise InvalidArgumentError(f"{dash}: listen reads no files; pipe it in, or use verify")
+    is_piped = "-" in (name, dash) or not (device or _nothing_is_piped())
+    outcome, shown = Outcome(), None
+    with timbrel.Recognizer(store, far=far, create=False) as voices:
+        if is_piped:
+            rate, chunks = rate or RAW_RATE, iter(partial(sys.stdin.buffer.read1, READ_BYTES), b"")  # type: ignore[union-attr]
+        else:
+            rate, chunks = _microphone(device, rate)
+        listener = voices.listen(None if name == "-" else name, rate=rate, top=top)
+        start = listener.decision
+        for update in _updates(listener, chunks):
+            if update.decision is not start and update.decision != shown:
+                _show_update(update, shown, as_json)
+                shown = update.decision
+                if shown.decision == "reject":
+                    outcome.not_accepted()
+                if once and shown.decision != "inconclusive":
+                    break
+        if shown is None:
+            _show_update(update, None, as_json)
+    if not shown:
+        outcome.not_accepted()
+    outcome.exit()
+
+
+def _show_update(update: Update, before: timbrel.Decision | None, as_json: bool) -> None:
+    now = update.decision
+    if as_json:
+        say_json(update.to_dict())
+    elif before is None or (now.speaker, now.reason) != (before.speaker, before.reason):
+        show_decision(replace(now, audio=f"{update.seconds:.1f} s"))
+
+
+def timeline(
+    audio: Annotated[str, Argument(metavar="AUDIO", help="A file, or - for standard input.")],
+    rttm: Annotated[Path | None, Option(metavar="FILE", help="Write the turns as RTTM.")] = None,
+    picture: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw them, as .png, .svg or .pdf.")
+    ] = None,
+    store: options.Store = None,
+    far: Annotated[
+        float,
+        Option(parser=options.rate, metavar="RATE", help="How often a stranger may get a name."),
+    ] = TIMELINE_FAR,
+    channel: options.Channel = None,
+    as_json: options.Json = False,
+) -> None:
+    """Which enrolled speaker, or an unknown one, speaks when?"""
+    from timbrel.audio.sources import label
+    from timbrel.following import formats
+
+    outcome = Outcome(as_json)
+    with timbrel.Recognizer(store, create=False) as voices:
+        check_outputs([rttm, picture], [Path(audio), Path(voices.location)])
+        if picture:
+            formats.check_picture(picture)
+        recording = source(audio)
+        try:
+            turns = voices.timeline(recording, far=far, channel=channel)
+        except AudioError as error:
+            outcome.failed(error, audio=label(recording))
+            raise Exit(error.exit_status) from None
+    name = os.path.basename(label(recording))
+    if rttm:
+        with replacing(rttm) as file:
+            file.write_text(formats.rttm(turns, os.path.splitext(name)[0]), "utf-8")
+    if picture:
+        formats.draw(turns, name, picture)
+    if not turns:
+        warn(f"{label(recording)}: no speech")
+    elif as_json:
+        for turn in turns:
+            say_json(asdict(turn))
+    else:
+        rows = [(_clock(t.start), _clock(t.end), t.speaker or "(unknown)") for t in turns]
+        say_table([("start", "end", "speaker"), *rows])
+
+
+def _clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"

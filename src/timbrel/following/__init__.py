@@ -1,0 +1,1 @@
+"""Following voices through time: live, and in a timeline."""

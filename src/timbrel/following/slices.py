@@ -1,0 +1,112 @@
+"""Statistics for every quarter of a second. Those of any stretch are then a sum.
+
+Telling voices apart within a recording takes a cheap embedding whose statistics add. A store's
+system does that job if it is of the default kind. For any other, the default system tracks the
+voices and the store's own names them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from timbrel.arrays import Floats
+from timbrel.catalogue import load_system
+from timbrel.errors import AudioError
+from timbrel.extractor import Recording, Voiceprint
+from timbrel.features.mel import TICK, TICK_SECONDS
+from timbrel.features.quality import Quality
+from timbrel.features.ready_made import ReadyMade
+from timbrel.features.windows import CONTEXT, Window
+from timbrel.hearing import Hearing
+from timbrel.methods.pooled import Pooling
+from timbrel.settings import DEFAULT_FAR
+from timbrel.system import System
+
+SLICE_TICKS = 6
+SLICE_SECONDS = SLICE_TICKS * TICK_SECONDS
+STEP = 2 * SLICE_TICKS * TICK  # samples between updates of live audio
+# A slice is made again at each step, until it has had all its context.
+UNSETTLED_SLICES = -(-(CONTEXT + STEP // TICK) // SLICE_TICKS)
+NAMING_SLICES = 90  # at most, where a system must hear the samples again
+
+
+class Slice(NamedTuple):
+    number: int  # from the start of the recording
+    recording: Recording
+    samples: Floats | None  # kept only for a system that is not its own tracker
+
+    @property
+    def seconds(self) -> float:
+        return self.recording.quality.speech_seconds
+
+
+def _pooling(system: System) -> Pooling | None:
+    return getattr(getattr(system.extractor.method, "encoder", None), "pooling", None)
+
+
+class Tracker:
+    def __init__(self, system: System) -> None:
+        if isinstance(system.extractor.front_end, ReadyMade):
+            raise AudioError(f"{system.name} takes features, and this needs audio")
+        self._naming = system.extractor
+        is_able = _pooling(system) and {"wide/wide", "narrow/narrow"} <= system.scorers.keys()
+        self.system = system if is_able else load_system()
+
+    def slices(self, window: Window) -> Iterator[Slice]:
+        """Those of the window's core that hold speech. The core starts on a slice's edge."""
+        frames, ticks = self.system.extractor.analyse(window)
+        edges = np.arange(0, len(ticks), SLICE_TICKS)
+        if not frames:
+            return
+        pooling = _pooling(self.system)
+        assert pooling
+        first = (window.start + window.core.start) // SLICE_TICKS
+        samples = window.samples[window.core.start * TICK :]
+        keep = self.system.extractor is not self._naming
+        for i, (statistics, counts) in enumerate(
+            zip(pooling.in_parts(frames, SLICE_TICKS), np.add.reduceat(ticks, edges), strict=True)
+        ):
+            if counts[0]:
+                own = samples[edges[i] * TICK :][: SLICE_TICKS * TICK].copy() if keep else None
+                yield Slice(first + i, Recording(statistics, Quality.of(counts)), own)
+
+    def joined(self, slices: Sequence[Slice]) -> Recording:
+        return self.system.extractor.joined([each.recording for each in slices])
+
+    def probe(self, slices: Sequence[Slice]) -> Voiceprint:
+        return self.system.extractor.probe(self.joined(slices))
+
+    def likeness(self, probes: Sequence[Voiceprint], others: Sequence[Voiceprint]) -> Floats:
+        """Log-likelihood ratios of each pair's being one voice."""
+        voices = {str(i): {each.quality.band: each} for i, each in enumerate(others)}
+        return self.system.gallery(voices).score(probes, DEFAULT_FAR).score
+
+    def hearing(self, slices: Sequence[Slice]) -> Hearing:
+        """By the store's own system."""
+        if slices[0].samples is None:
+            return Hearing.whole(self._naming, self.joined(slices))
+        samples = np.concatenate([each.samples for each in slices[:NAMING_SLICES]])
+        return Hearing.whole(self._naming, self._naming.extract_array(samples))
+
+
+class LiveSlices:
+    """The slices of a stream as if it ended now. The latest are revised as more arrives."""
+
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker = tracker
+        self._held: Floats = np.zeros(0, np.float32)
+        self.heard = 0  # samples
+
+    def step(self, samples: Floats) -> tuple[int, list[Slice]]:
+        """Takes STEP samples, or fewer at the end. Gives the slices from a number on."""
+        first = max(0, (self.heard + STEP) // (SLICE_TICKS * TICK) - UNSETTLED_SLICES)
+        start = max(0, first * SLICE_TICKS - CONTEXT)
+        self.heard += len(samples)
+        held = np.concatenate([self._held, samples])
+        self._held = held[len(held) - (self.heard - start * TICK) :]
+        core = slice(first * SLICE_TICKS - start, len(self._held) // TICK)
+        window = Window(self._held, start, core)
+        return first, list(self._tracker.slices(window)) if core.stop > core.start else []

@@ -1,0 +1,19 @@
+"""What an operator chooses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from timbrel.settings import DEFAULT_FAR
+
+
+@dataclass(frozen=True)
+class Settings:
+    store: str | None = field(default=None, repr=False)  # it may hold a password
+    far: float = DEFAULT_FAR
+    upload_mb: float = 32
+    minutes: float = 30  # of one recording, or one stream
+    attempts: int = 10  # failed, for each speaker in a period
+    # For each process:
+    requests: int = 64  # being received, waiting or scored
+    streams: int = 128
