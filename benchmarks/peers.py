@@ -32,6 +32,42 @@ def resemblyzer_embedding(samples):
     return np.load(path)
 
 
+def resemblyzer_service():
+    """The plain wrapper that anyone would write."""
+    import io
+
+    import soundfile
+    from fastapi import Body, FastAPI
+
+    app, embed, voices = FastAPI(), resemblyzer(), {}
+
+    def embedding(audio):
+        return embed(soundfile.read(io.BytesIO(audio), dtype="float32")[0])
+
+    @app.post("/recordings")
+    def enroll(speaker: str, audio: bytes = Body(media_type="application/octet-stream")):
+        voices[speaker] = embedding(audio)
+
+    @app.post("/verify")
+    def verify(speaker: str, audio: bytes = Body(media_type="application/octet-stream")):
+        return {"score": float(embedding(audio) @ voices[speaker])}
+
+    return app
+
+
+SHERPA_SCRIPT = """
+import sys, sherpa_onnx, soundfile
+config = sherpa_onnx.SpeakerEmbeddingExtractorConfig(model=sys.argv[1], num_threads=1)
+extractor = sherpa_onnx.SpeakerEmbeddingExtractor(config)
+for path in sys.argv[2:]:
+    samples, rate = soundfile.read(path, dtype="float32")
+    stream = extractor.create_stream()
+    stream.accept_waveform(rate, samples)
+    stream.input_finished()
+    extractor.compute(stream)
+"""
+
+
 def sherpa(model):
     import sherpa_onnx
 

@@ -1,17 +1,11 @@
-"""Timbrel's time beside a peer's, on one thread, in turns within one run.
+"""The library's CPU time beside a peer's.
 
 Usage: python benchmarks/speed.py SPEECH [NAME...]
 """
 
 import os
-
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-    os.environ[variable] = "1"
-
-import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -20,8 +14,8 @@ import numpy as np
 import peers
 import soxr
 from hmmlearn.hmm import GMMHMM
+from racing import each, print_races, race
 from sklearn.mixture import GaussianMixture
-from tables import print_table
 
 from timbrel import Audio, Recognizer, evaluate
 from timbrel.audio.sources import read
@@ -34,33 +28,6 @@ from timbrel.methods.hmm import Hmm
 from timbrel.methods.mar import Mar, past_covariance, whittle
 
 ITERATIONS = 10
-WITH_PEAK_MEMORY = """
-import atexit, pathlib
-status = pathlib.Path("/proc/self/status")
-atexit.register(lambda: print(status.read_text().partition("VmHWM:")[2].split()[0]))
-import timbrel.__main__
-"""
-
-
-def duration(seconds):
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
-
-
-def race(work, peer, ours, theirs, rounds=7, count=1):
-    """A row of median CPU times. `count` is how many items one call works through."""
-    times = []
-    for _ in range(rounds + 1):
-        times.append([])
-        for run in (ours, theirs):
-            start = time.process_time()
-            run()
-            times[-1].append((time.process_time() - start) / count)
-    mine, other = np.median(times[1:], axis=0)
-    return [work, duration(mine), peer, duration(other), f"{float(f'{other / mine:.3g}'):g}x"]
-
-
-def each(function, items):
-    return lambda: [function(item) for item in items]
 
 
 def speaker(dev, part="enroll"):
@@ -243,40 +210,6 @@ def metrics(dev):
     )
 
 
-def whole_process(*arguments):
-    """Seconds and peak megabytes of one command."""
-    start = time.perf_counter()
-    command = [sys.executable, "-c", WITH_PEAK_MEMORY, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode < 2, done.stderr
-    return time.perf_counter() - start, int(done.stdout.split()[-1]) / 1024
-
-
-def commands(dev):
-    with tempfile.TemporaryDirectory() as folder:
-        minutes = Path(folder, "ten-minutes.flac")
-        listing = Path(folder, "list.txt")
-        listing.write_text("".join(f"file '{path.resolve()}'\n" for path in speaker(dev) * 15))
-        ffmpeg = ["ffmpeg", "-v", "error"]
-        subprocess.run([*ffmpeg, "-f", "concat", "-safe", "0", "-i", listing, minutes], check=True)
-        files = {"4 s": speaker(dev, "test")[0]}
-        for hours in (1, 10):
-            files[f"{hours} h"] = path = Path(folder, f"{hours}.wav")
-            subprocess.run(
-                [*ffmpeg, "-stream_loop", str(6 * hours - 1), "-i", minutes, path], check=True
-            )
-        for name in ("timbrel", "mar"):
-            store = ("--store", f"{folder}/{name}.db")
-            jobs = {
-                "enroll --from, 590 clips": ("enroll", "--from", dev / "enroll", "--system", name)
-            }
-            jobs |= {f"verify, {size}": ("verify", "1272", path) for size, path in files.items()}
-            jobs["identify, 876 clips among 59"] = "identify", dev / "test"
-            for job, arguments in jobs.items():
-                seconds, megabytes = whole_process(*arguments, *store)
-                yield [f"`{name}`: {job}", f"{seconds:.2f} s", f"{megabytes:.0f} MB"]
-
-
 RACES = {
     race.__name__: race
     for race in (front_end, verify, pretrained, evaluation, baselines, mar_gallery, metrics)
@@ -284,11 +217,5 @@ RACES = {
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    dev, names = Path(sys.argv[1], "dev"), sys.argv[2:] or [*RACES, "commands"]
-    rows = [row for name in names if name in RACES for row in RACES[name](dev)]
-    if rows:
-        print_table(
-            "CPU time, one thread", ["Work", "Timbrel", "Peer", "Its time", "Speed-up"], rows
-        )
-    if "commands" in names:
-        print_table("Whole commands", ["Command", "Time", "Peak memory"], list(commands(dev)))
+    dev, names = Path(sys.argv[1], "dev"), sys.argv[2:] or RACES
+    print_races("Library", [row for name in names for row in RACES[name](dev)])

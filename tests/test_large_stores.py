@@ -33,8 +33,9 @@ def test_the_short_list_holds_the_exact_top_ten(name, speech):
         probe = extractor.probe(recording)
         found = index.Index(system.scorer, probe.quality.band)
         found.update(range(1000), system.sketches(voices, probe.quality.band), all_new=True)
-        exact = np.argsort(-everyone.score([probe], 0.01).score[0])
-        assert set(exact[:10]) <= set(found.nearest(probe, 20))
+        exact = everyone.score([probe], 0.01).score[0]
+        listed = exact[found.nearest(probe, view.SHORT_LIST)]
+        np.testing.assert_allclose(np.sort(listed)[-10:], np.sort(exact)[-10:], atol=1e-4)
 
 
 def test_a_changed_sketch_takes_the_old_ones_place():

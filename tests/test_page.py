@@ -71,7 +71,8 @@ def drop(page, selector, paths):
     transfer = page.evaluate_handle(
         """files => {
           const transfer = new DataTransfer();
-          for (const [name, bytes] of files) transfer.items.add(new File([Uint8Array.from(bytes)], name));
+          for (const [name, bytes] of files)
+            transfer.items.add(new File([Uint8Array.from(bytes)], name));
           return transfer;
         }""",
         files,

@@ -138,10 +138,10 @@ def silence(seconds, rate, layout):
     file = io.BytesIO()
     with av.open(file, "w", "matroska") as container:  # no length in a header to go by
         stream = container.add_stream("flac", rate, layout=layout)
-        zeros = np.zeros((1, rate * stream.layout.nb_channels), np.int16)
-        for _ in range(seconds):
+        zeros = np.zeros((1, rate * av.AudioLayout(layout).nb_channels), np.int16)
+        for second in range(seconds):
             frame = av.AudioFrame.from_ndarray(zeros, "s16", layout)
-            frame.sample_rate = rate
+            frame.sample_rate, frame.pts = rate, second * rate
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return file.getvalue()

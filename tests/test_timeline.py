@@ -93,7 +93,7 @@ def test_real_conversations_have_few_errors(speech):
 
     names = sorted(path.name for path in (speech / "dev" / "test").iterdir())
     metric = IdentificationErrorRate()
-    for group in range(0, 20, 4):
+    for group in range(0, len(names) - 3, 4):
         stranger, *known = names[group : group + 4]
         order = [(name, turn) for turn in range(5) for name in (*known, stranger)]
         files = [sorted((speech / "dev" / "test" / name).iterdir())[turn] for name, turn in order]

@@ -22,7 +22,9 @@ def _processes_always_pay(monkeypatch):
 
 
 def cluster():
-    return LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
+    return LocalCluster(
+        n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0", host="127.0.0.1"
+    )
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -45,6 +45,11 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() if is_remote(path) else os.path.isdir(path)
 
 
+def inside(folder: Path) -> Iterable[Path]:
+    """Nothing, if it cannot be listed. Over HTTP, `glob` gives folders no names."""
+    return folder.iterdir() if is_remote(folder) and folder.is_dir() else folder.glob("*")
+
+
 def parse(text: str) -> Path:
     """A command's argument."""
     if not re.match(r"[a-z][a-z0-9+]+://", text):
@@ -54,7 +59,7 @@ def parse(text: str) -> Path:
     except ImportError:
         raise MissingExtraError.naming("cluster") from None
     try:
-        url = UPath(text)
+        url = UPath(text if text.endswith("://") else text.removesuffix("/"))
         url.fs  # noqa: B018  (a missing driver fails here, by name)
     except (ImportError, ValueError) as error:
         raise InvalidArgumentError(f"{text.partition('://')[0]}://: {error}") from None

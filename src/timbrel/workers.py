@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -146,7 +147,9 @@ def _cluster(address: str, work: Callable[[Any], Any]) -> Iterator[tuple[Submit,
     with client:
         # A task, not scattered data, so that the scheduler can make it again if its worker dies.
         # Everything goes as bytes, which Dask does not search for tasks of its own.
-        shared = client.submit(pickle.loads, pickle.dumps(work), pure=False)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            shared = client.submit(pickle.loads, pickle.dumps(work), pure=False)
 
         def submit(batch: Sequence[Any]) -> Any:
             return client.submit(_run_from, os.getcwd(), shared, pickle.dumps(batch), pure=False)

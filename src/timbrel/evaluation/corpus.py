@@ -14,7 +14,7 @@ from timbrel.evaluation.clips import Clip, Clips
 from timbrel.evaluation.folders import recordings_in, speaker_folders
 from timbrel.evaluation.kaldi import is_kaldi, kaldi_speakers
 from timbrel.evaluation.trials import Design
-from timbrel.places import as_path, is_folder, is_remote
+from timbrel.places import as_path, inside, is_folder, is_remote
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Corpus:
 
 
 def _clip(path: Path, speaker_folder: Path) -> Clip:
-    inside = path.parts[len(speaker_folder.parts) :]
-    return Clip(label(path), path, inside[0] if len(inside) > 1 else "")
+    below = path.parts[len(speaker_folder.parts) :]
+    return Clip(label(path), path, below[0] if len(below) > 1 else "")
 
 
 def read_speakers(folder: Path, on_error: Callable[[TimbrelError], object] = refuse) -> Clips:
@@ -41,7 +41,7 @@ def read_speakers(folder: Path, on_error: Callable[[TimbrelError], object] = ref
 
 
 def _parts(folder: Path) -> dict[str, Path]:
-    parts = {path.name.lower(): path for path in folder.glob("*") if path.is_dir()}
+    parts = {path.name.lower(): path for path in inside(folder) if path.is_dir()}
     if "enrol" in parts:
         parts["enroll"] = parts["enrol"]
     return {name: parts[name] for name in ("enroll", "test", "strangers") if name in parts}

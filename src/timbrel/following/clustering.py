@@ -15,7 +15,7 @@ GROUPED_EVERY = 3  # slices
 PLACED_SECONDS = 0.55  # and in those that place each slice, which sharpens the turns' edges
 # What a whole recording shares is mostly its room and microphone, which make all voices alike.
 SHARED_PART = 0.75
-SAME_VOICE = 0.1  # mean cosine between two groups of windows, from which they are joined
+SAME_VOICE = 0.11  # mean cosine between two groups of windows, from which they are joined
 DOUBT_SLICES = 24  # a voice with this few counts half, or it would live on its own windows alone
 CHANGE_COST, CHANGE_COST_AT_PAUSE = 0.4, 0.12  # in cosines
 ROUNDS = 3

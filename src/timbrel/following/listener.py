@@ -19,7 +19,7 @@ from timbrel.audio.live import Chunk, LiveAudio
 from timbrel.audio.samples import RATE
 from timbrel.errors import InvalidArgumentError
 from timbrel.features.quality import Quality
-from timbrel.following.slices import STEP, LiveSlices, Slice, Tracker
+from timbrel.following.slices import STEP, LiveSlices, Slice, Tracker, speech_in
 from timbrel.hearing import CLEAR
 from timbrel.methods.embedding import Embedding
 from timbrel.roster import Roster
@@ -47,10 +47,6 @@ class Update(NamedTuple):
 def unspent(weight: float) -> float:
     """The share of the false-accept rate that is left after looks of this total weight."""
     return SPREAD / (weight + SPREAD)
-
-
-def _seconds(slices: Sequence[Slice]) -> float:
-    return sum(each.seconds for each in slices)
 
 
 def _spanning(slices: Sequence[Slice], seconds: float) -> int:
@@ -115,7 +111,7 @@ class Listener:
 
     def _step(self, samples: Floats) -> Update:
         self._hear(samples)
-        due = sum(seconds - 1e-6 < _seconds(self._turn) for seconds in LOOK_SECONDS)
+        due = sum(seconds - 1e-6 < speech_in(self._turn) for seconds in LOOK_SECONDS)
         is_stale = self.decision and self._roster() is not self._judged_by  # they may be gone
         if self._turn and (due > self._turn_looks or is_stale):
             self._turn_looks = due
@@ -129,7 +125,7 @@ class Listener:
     def _hear(self, samples: Floats) -> None:
         first, fresh = self._slices.step(samples)
         before = self._speech
-        self._speech += _seconds(fresh) - _seconds(
+        self._speech += speech_in(fresh) - speech_in(
             [s for s in self._unsettled if s.number >= first]
         )
         self._unsettled = fresh
@@ -150,10 +146,8 @@ class Listener:
             scores = {each.speaker: each.score for each in check.candidates or ()}
             score = scores.get(self.decision.speaker or "") if self._top else check.score
             return bool(earlier) and (score is None or score < STILL_ACCEPTED)
-        if _seconds(earlier) < LOOK_SECONDS[0]:
-            return False
-        probes = [self._tracker.probe(recent)], [self._tracker.probe(earlier)]
-        return bool(self._tracker.likeness(*probes)[0, 0] < STILL_ONE_VOICE)
+        is_enough = speech_in(earlier) >= LOOK_SECONDS[0]
+        return is_enough and self._tracker.likeness(recent, earlier) < STILL_ONE_VOICE
 
     def _look(self, weight: float, *, is_last: bool) -> None:
         self._judged_by = self._roster()

@@ -7,7 +7,7 @@ voices and the store's own names them.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ import numpy as np
 from timbrel.arrays import Floats
 from timbrel.catalogue import load_system
 from timbrel.errors import AudioError
-from timbrel.extractor import Recording, Voiceprint
+from timbrel.extractor import Recording
 from timbrel.features.mel import TICK, TICK_SECONDS
 from timbrel.features.quality import Quality
 from timbrel.features.ready_made import ReadyMade
@@ -41,6 +41,10 @@ class Slice(NamedTuple):
     @property
     def seconds(self) -> float:
         return self.recording.quality.speech_seconds
+
+
+def speech_in(slices: Iterable[Slice]) -> float:
+    return sum(each.seconds for each in slices)
 
 
 def _pooling(system: System) -> Pooling | None:
@@ -76,13 +80,11 @@ class Tracker:
     def joined(self, slices: Sequence[Slice]) -> Recording:
         return self.system.extractor.joined([each.recording for each in slices])
 
-    def probe(self, slices: Sequence[Slice]) -> Voiceprint:
-        return self.system.extractor.probe(self.joined(slices))
-
-    def likeness(self, probes: Sequence[Voiceprint], others: Sequence[Voiceprint]) -> Floats:
-        """Log-likelihood ratios of each pair's being one voice."""
-        voices = {str(i): {each.quality.band: each} for i, each in enumerate(others)}
-        return self.system.gallery(voices).score(probes, DEFAULT_FAR).score
+    def likeness(self, some: Sequence[Slice], others: Sequence[Slice]) -> float:
+        """The log-likelihood ratio of their being one voice."""
+        extractor = self.system.extractor
+        gallery = self.system.gallery({"": extractor.voice([self.joined(others)])})
+        return float(gallery.score([extractor.probe(self.joined(some))], DEFAULT_FAR).score[0, 0])
 
     def hearing(self, slices: Sequence[Slice]) -> Hearing:
         """By the store's own system."""

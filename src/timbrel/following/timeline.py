@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, compress, pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from timbrel.following.slices import SLICE_SECONDS, Slice, Tracker
 from timbrel.roster import Roster
 
 BLOCK_SLICES = 1250  # five minutes of speech are clustered at once, which bounds time and memory
-SCRAP_SECONDS = 6.0
-SAME_VOICE = 2.0  # a log-likelihood ratio
 LONGEST_PAUSE = 1.5  # seconds, within a turn
 MARGIN = 0.2  # seconds round a turn's speech, for breaths and soft sounds
 
@@ -45,26 +43,10 @@ def _blocks(slices: Iterable[Slice]) -> Iterator[list[Slice]]:
         yield held
 
 
-def _names(
-    roster: Roster, tracker: Tracker, voices: Sequence[Sequence[Slice]], far: float
-) -> Iterator[str | None]:
-    decisions = [roster.judge(tracker.hearing(own), "", far, 1) for own in voices]
-    for own, decision in zip(voices, decisions, strict=True):
-        name = decision.speaker
-        # A scrap of a named voice has too little speech to be named on its own.
-        if not name and decision.candidates and decision.speech_seconds < SCRAP_SECONDS:
-            (nearest,) = decision.candidates
-            theirs = compress(voices, (each.speaker == nearest.speaker for each in decisions))
-            if nearest.score > 0 and (named := [*chain(*theirs)]):
-                likeness = tracker.likeness([tracker.probe(own)], [tracker.probe(named)])
-                name = nearest.speaker if likeness[0, 0] > SAME_VOICE else None
-        yield name
-
-
 def _named(roster: Roster, tracker: Tracker, block: list[Slice], far: float) -> Iterator[Turn]:
-    numbers, labels = np.unique(clustering.voices(tracker, block), return_inverse=True)
-    voices = [[*compress(block, labels == voice)] for voice in range(len(numbers))]
-    names = list(_names(roster, tracker, voices, far))
+    labels = clustering.voices(tracker, block)
+    voices = {voice: [*compress(block, labels == voice)] for voice in np.unique(labels)}
+    names = {v: roster.judge(tracker.hearing(own), "", far, 1).speaker for v, own in voices.items()}
     for each, voice in zip(block, labels, strict=True):
         yield Turn(each.number * SLICE_SECONDS, (each.number + 1) * SLICE_SECONDS, names[voice])
 

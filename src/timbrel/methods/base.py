@@ -23,8 +23,8 @@ class Sample(NamedTuple):
 
 
 Speakers = Sequence[Sequence[Sample]]
-# Raw scores, from a function that multiplies the rough rows by a vector, and the exact columns.
-Estimator = Callable[[Callable[[Floats], Floats], Floats], Floats]
+# A vector, and raw scores from its products with the rough parts and from the exact columns.
+Estimator = tuple[Floats, Callable[[Floats, Floats], Floats]]
 
 
 class Method(ABC):

@@ -14,7 +14,7 @@ scores is then the ratio of distances in eq. 3, and the safe form of eq. 8.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self, get_args
 
@@ -121,15 +121,16 @@ class Eigenspace(Method):
         half = (2 * covariance - np.diag(covariance.diagonal()))[np.triu_indices(len(m))]
         weights = np.append(-2 * m, np.float32(1))
 
-        def estimate(products: Callable[[Floats], Floats], exact: Floats) -> Floats:
-            dynamic, static = (
-                np.log(np.maximum(each, SMALLEST_DISTANCE))
-                for each in (products(half), weights @ exact + m @ m)
-            )
-            scores: Floats = -self._alpha * static - dynamic
-            return scores
+        def estimate(dynamic: Floats, exact: Floats) -> Floats:
+            static: Floats = weights @ exact
+            static += m @ m
+            for each in (dynamic, static):
+                np.log(np.maximum(each, SMALLEST_DISTANCE, out=each), out=each)
+            static *= -self._alpha
+            static -= dynamic
+            return static
 
-        return estimate
+        return half, estimate
 
     def evidence(self, statistics: Floats) -> float:
         """As if what lies outside the eigenspace were spherical Gaussian noise."""

@@ -97,8 +97,7 @@ class Embedding(Method):
         return gallery, gallery[:, :0]
 
     def estimator(self, probe: Floats) -> Estimator:
-        (vector,) = self.gallery([probe])
-        return lambda products, _: products(vector)
+        return self.gallery([probe])[0], lambda products, _: products
 
     @property
     def tunes_on_microphones(self) -> bool:

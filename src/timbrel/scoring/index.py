@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ from timbrel.scoring.scorer import Scorer
 Scorers = Callable[[Band, Band], Scorer]
 
 SCALE, SUMMARY, CONDITIONS, EXACT = 0, slice(1, 3), slice(3, 6), slice(6, None)
-BLOCK = 1 << 15  # speakers; a block's intermediate results stay in cache
+BLOCK = 40_000  # speakers; a block's results stay in cache, unless this is a power of two
 VACANT = -1
 
 
@@ -42,7 +42,8 @@ def sketches(scorers: Scorers, voices: Sequence[Voice], probe_band: Band) -> lis
             scorer = scorers(band, probe_band)
             panel = scorer.panel([voices[i][band] for i in chosen])
             rough, exact = scorer.method.sketch(panel.rows[-len(chosen) :])
-            integers, scales = _rounded(rough)
+            centre, spread = scorer.sketch_units
+            integers, scales = _rounded((rough - centre) / spread)
             values = np.hstack([scales, panel.summaries, panel.conditions, exact])
             head = np.tile([2 + values.shape[1], number], (len(chosen), 1))
             for i, *parts in zip(
@@ -50,6 +51,18 @@ def sketches(scorers: Scorers, voices: Sequence[Voice], probe_band: Band) -> lis
             ):
                 found[i] = b"".join(part.tobytes() for part in parts)
     return found
+
+
+class _Query(NamedTuple):
+    integers: NDArray[np.int8]
+    scale: float
+    offset: float
+
+    @classmethod
+    def of(cls, vector: Floats, scorer: Scorer) -> _Query:
+        centre, spread = scorer.sketch_units
+        integers, scale = _rounded(vector * spread)
+        return cls(integers, float(scale[0]), float((vector * centre).sum()))
 
 
 class _Block:
@@ -64,14 +77,20 @@ class _Block:
     def put(self, places: Any, ids: Integers, values: Floats, integers: Integers) -> None:
         self.ids[places], self.values[:, places], self.integers[places] = ids, values.T, integers
 
-    def products(self, vector: Floats) -> Floats:
+    def places_of(self, ids: Integers) -> Integers:
+        own = self.ids[: self.size]
+        near = np.flatnonzero(own >= ids.min())  # new speakers have the highest ids
+        return near[np.isin(own[near], ids)] if len(near) else near
+
+    def products(self, query: _Query) -> Floats:
+        """Of the rough rows with a vector."""
         import simsimd
 
-        rounded, scale = _rounded(vector)
         products = np.empty(self.size, np.float32)
-        simsimd.dot(self.integers[: self.size], rounded, out=products)
+        simsimd.dot(self.integers[: self.size], query.integers, out=products)
         products *= self.values[SCALE, : self.size]
-        products *= scale
+        products *= query.scale
+        products += query.offset
         return products
 
 
@@ -94,7 +113,7 @@ class Index:
             for number, blocks in enumerate(self._blocks.values()):
                 waiting = bands == number
                 for block in () if all_new else blocks:
-                    for place in np.flatnonzero(np.isin(block.ids[: block.size], ids)):
+                    for place in block.places_of(ids):
                         row = int(np.argmax(ids == block.ids[place]))
                         stays = ids[row] if waiting[row] else VACANT
                         block.put(place, np.array(stays), values[row], integers[row])
@@ -121,11 +140,11 @@ class Index:
                 if not blocks:
                     continue
                 scorer = self._scorers(band, self._probe_band)
-                raw_scores = scorer.method.estimator(probe.vector)
-                calibrated = scorer.estimator(probe)
+                vector, raw_scores = scorer.method.estimator(probe.vector)
+                query, calibrated = _Query.of(vector, scorer), scorer.estimator(probe)
                 for block in blocks:
                     values = block.values[:, : block.size]
-                    raw = raw_scores(block.products, values[EXACT])
+                    raw = raw_scores(block.products(query), values[EXACT])
                     estimates = calibrated(raw, values[SUMMARY].T, values[CONDITIONS].T)
                     better = np.flatnonzero(estimates > bar)
                     better = better[block.ids[better] != VACANT]

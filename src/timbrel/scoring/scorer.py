@@ -62,6 +62,15 @@ class Scorer:
         assert self.cohort
         return self.method.scoring(self.cohort.probes)
 
+    @cached_property
+    def sketch_units(self) -> tuple[Floats, Floats]:
+        """The cohort's centre and spread in each rough part, in which 8 bits lose the least."""
+        if not self.cohort:
+            return np.zeros(1, np.float32), np.ones(1, np.float32)
+        rough, _ = self.method.sketch(self._cohort_rows[0])
+        spread = rough.std(axis=0)
+        return rough.mean(axis=0), spread + 0.1 * spread.mean() + 1e-12
+
     def panel(self, templates: Sequence[Voiceprint]) -> Panel:
         vectors, qualities = zip(*templates, strict=True)
         rows = self.method.gallery(vectors)
