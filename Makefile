@@ -6,9 +6,10 @@ MODELS := src/timbrel/models
 SPLIT := build/split
 CALIBRATION := $(SPEECH)/dev $(SPLIT)/cohort-en $(SPLIT)/cohort-other $(SPLIT)/cohort-zh
 CAMPPLUS := build/campplus.onnx
+PARTS ?= speed limits commands service galleries
 PAPERS := eigenspace mar gmm hmm mar+hmm
 
-.PHONY: demo test lint bench accuracy detector network calibration
+.PHONY: demo test lint installs bench accuracy detector network calibration
 
 demo: $(VENV)/.core
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
@@ -22,12 +23,18 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
+installs: $(VENV)/.dev
+	tests/installs.sh $(abspath $(BIN))/python
+
 bench: $(VENV)/.bench $(CAMPPLUS)
-	TIMBREL_CAMPPLUS=$(CAMPPLUS) $(BIN)/python benchmarks/speed.py $(SPEECH)
+	for part in $(PARTS); do \
+		TIMBREL_CAMPPLUS=$(CAMPPLUS) $(BIN)/python benchmarks/$$part.py $(SPEECH) || exit; \
+	done
 
 accuracy: $(VENV)/.bench $(SPLIT) $(CAMPPLUS)
 	$(BIN)/python benchmarks/accuracy.py $(SPEECH) $(SPLIT) timbrel mar eigenspace
 	TIMBREL_CAMPPLUS=$(CAMPPLUS) $(BIN)/python benchmarks/pretrained.py $(SPEECH) $(SPLIT)
+	TIMBREL_CAMPPLUS=$(CAMPPLUS) $(BIN)/python benchmarks/following.py $(SPEECH) $(SPLIT)
 
 # These three remake the bundled models, in this order.
 detector: $(VENV)/.dev $(SPLIT)

@@ -12,14 +12,20 @@ CACHE = Path(__file__).parent.parent / "build" / "resemblyzer"
 
 
 @cache
-def resemblyzer():
-    """A function from 16 kHz samples to an embedding, as Resemblyzer's README has it."""
+def resemblyzer_encoder():
     with warnings.catch_warnings(action="ignore"):
         import torch
-        from resemblyzer import VoiceEncoder, preprocess_wav
+        from resemblyzer import VoiceEncoder
 
     torch.set_num_threads(1)
-    encoder = VoiceEncoder("cpu", verbose=False)
+    return VoiceEncoder("cpu", verbose=False)
+
+
+def resemblyzer():
+    """A function from 16 kHz samples to an embedding, as Resemblyzer's README has it."""
+    encoder = resemblyzer_encoder()
+    from resemblyzer import preprocess_wav
+
     return lambda samples: encoder.embed_utterance(preprocess_wav(samples))
 
 

@@ -77,6 +77,39 @@ def verify(dev):
                 )
 
 
+def following(dev):
+    """Resemblyzer's demo finds who speaks when from 16 windows a second; 4 is like ours."""
+    clips = sorted(dev.glob("test/*/*"))[:30]
+    samples, encoder = np.concatenate(list(map(read, clips))), peers.resemblyzer_encoder()
+    embed = peers.resemblyzer()
+    with tempfile.TemporaryDirectory() as folder, Recognizer(f"{folder}/v.db") as voices:
+        for path in (dev / "enroll").iterdir():
+            voices.enroll(path.name, sorted(path.iterdir()))
+        yield race(
+            "`timeline` of 2 minutes, among 59",
+            "Resemblyzer, 4 windows a second",
+            partial(voices.timeline, Audio(samples, 16000)),
+            partial(encoder.embed_utterance, samples, return_partials=True, rate=4),
+            3,
+        )
+        steps = range(24_000, len(samples), 7680)
+        yield race(
+            "`listen`, a second of audio, among 59",
+            "Resemblyzer on the last 1.5 s, as often",
+            lambda: voices.listen(rate=16000).push(samples),
+            each(lambda end: embed(samples[end - 24_000 : end]), steps),
+            1,
+            len(samples) / 16000,
+        )
+        numbers, own = iter(range(100)), [Audio(read(path), 16000) for path in speaker(dev)]
+        yield race(
+            "`enroll` 10 clips of 4 s, with its checks and the write",
+            "Resemblyzer",
+            lambda: voices.enroll(f"new {next(numbers)}", own),
+            each(lambda audio: embed(audio.samples[0]), own),
+        )
+
+
 def pretrained(dev):
     """Half of the claims are true. Long recordings are one reader's clips, joined."""
     embed = peers.sherpa(os.environ["TIMBREL_CAMPPLUS"])
@@ -212,7 +245,16 @@ def metrics(dev):
 
 RACES = {
     race.__name__: race
-    for race in (front_end, verify, pretrained, evaluation, baselines, mar_gallery, metrics)
+    for race in (
+        front_end,
+        verify,
+        following,
+        pretrained,
+        evaluation,
+        baselines,
+        mar_gallery,
+        metrics,
+    )
 }
 
 if __name__ == "__main__":

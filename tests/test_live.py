@@ -194,4 +194,4 @@ def test_the_command_reads_a_microphone(voices, monkeypatch):
     assert ran.status == 0
     assert " s: ada (score" in ran.out
     monkeypatch.setitem(sys.modules, "sounddevice", None)
-    assert 'pip install ".[microphone]"' in cli("listen", "--device", "3").err
+    assert 'pip install "timbrel[microphone]"' in cli("listen", "--device", "3").err

@@ -19,6 +19,7 @@ from serving import served
 from websockets.exceptions import ConnectionClosed
 
 from timbrel import Recognizer
+from timbrel.server import ledger
 from timbrel.store import access
 from timbrel.store.store import Store
 
@@ -216,6 +217,7 @@ def test_replicas_share_speakers_tokens_and_failed_attempts(location):
         with second.stream("check", speaker="ada") as (socket, _):
             socket.send(pcm(samples_of("ben")))
             socket.recv(60)  # and it hangs up before the end
+        time.sleep(0.3)
         for response in (verify(one, ADA), verify(other, BEN), one.post("/identify", content=ADA)):
             assert refusal(response) == (429, "too_many_attempts")
             assert 0 < int(response.headers["Retry-After"]) <= 900
@@ -248,8 +250,19 @@ def test_failures_are_forgotten_after_their_period(location, monkeypatch):
         kept, now = access.Access(store.database), time.time()
         for seconds, number in ((0, 1), (800, 2), (901, 1)):
             monkeypatch.setattr(access.time, "time", lambda seconds=seconds: now + seconds)
-            kept.add_failure("ada")
+            kept.add_failures({"ada": 1, "gone": 1})
             assert (kept.failures("ada").number, kept.failures("ben").number) == (number, 0)
+
+
+def test_failures_that_come_fast_count_at_once_and_are_written_together(location, monkeypatch):
+    monkeypatch.setattr(ledger, "WRITE_SECONDS", 1.0)
+    with contextlib.closing(Store(enrolled(location))) as store:
+        own = ledger.Ledger(kept := access.Access(store.database))
+        for _ in range(5):
+            own.add("ada")
+        assert own.failures("ada").number == 5
+        time.sleep(2)
+        assert kept.failures("ada").number == own.failures("ada").number == 5
 
 
 def test_overload_is_refused_and_stalled_work_blocks_no_one(tmp_path):

@@ -97,7 +97,7 @@ class MissingExtraError(TimbrelError):
 
     @classmethod
     def naming(cls, extra: str) -> MissingExtraError:
-        return cls(f'this needs the {extra} extra: run pip install ".[{extra}]" in the checkout')
+        return cls(f'this needs the {extra} extra: run python -m pip install "timbrel[{extra}]"')
 
 
 def refuse(error: TimbrelError) -> None:

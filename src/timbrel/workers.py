@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import pickle
 import signal
@@ -105,6 +106,7 @@ def _install(work: Callable[[Any], Any]) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it, once
     threading.Thread(target=follow_parent, daemon=True).start()
+    gc.freeze()  # or each search for garbage would copy the pages shared with the parent
     _installed.append(work)
 
 

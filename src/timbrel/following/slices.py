@@ -75,7 +75,7 @@ class Tracker:
         ):
             if counts[0]:
                 own = samples[edges[i] * TICK :][: SLICE_TICKS * TICK].copy() if keep else None
-                yield Slice(first + i, Recording(statistics, Quality.of(counts)), own)
+                yield Slice(first + i, Recording(statistics.copy(), Quality.of(counts)), own)
 
     def joined(self, slices: Sequence[Slice]) -> Recording:
         return self.system.extractor.joined([each.recording for each in slices])

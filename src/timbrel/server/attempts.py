@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from timbrel.scoring.decision import Decision
+from timbrel.server.ledger import Ledger
 from timbrel.server.refusals import AttemptsError
-from timbrel.store.access import Access
 
 SCORES = ("score", "threshold", "extrapolated", "candidates")
 
@@ -18,8 +18,8 @@ class Attempts:
     at its first look, since a caller can hang up at any time, and forgiven if it ends in an accept.
     """
 
-    def __init__(self, access: Access, limit: int | None, claimed: str | None) -> None:
-        self._access, self._limit, self._claimed = access, limit, claimed
+    def __init__(self, ledger: Ledger, limit: int | None, claimed: str | None) -> None:
+        self._ledger, self._limit, self._claimed = ledger, limit, claimed
         self._owing: str | None = None
         self._accepted: str | None = None
         if claimed:
@@ -27,7 +27,7 @@ class Attempts:
 
     def _check(self, name: str) -> None:
         if self._limit is not None:
-            number, seconds = self._access.failures(name)
+            number, seconds = self._ledger.failures(name)
             if number - (name == self._owing) >= self._limit:
                 raise AttemptsError(f"too many failed attempts: try again in {seconds} s", seconds)
 
@@ -40,11 +40,11 @@ class Attempts:
         if name and decision and name != self._accepted:
             self._check(name)  # again: other attempts may have failed meanwhile
             if name == self._owing:
-                self._access.forgive_failure(name)
+                self._ledger.forgive(name)
             self._owing = None
         elif name and not decision and decision.score is not None and not self._owing:
             self._check(name)
-            self._access.add_failure(name)
+            self._ledger.add(name)
             self._owing = name
         self._accepted = decision.speaker
         return {key: value for key, value in fields.items() if key not in SCORES}

@@ -12,6 +12,7 @@ from timbrel.audio.samples import at_most
 from timbrel.errors import Result
 from timbrel.recognizer import Recognizer
 from timbrel.server.attempts import Attempts
+from timbrel.server.ledger import Ledger
 from timbrel.server.refusals import BusyError, TokenError
 from timbrel.server.settings import Settings
 from timbrel.store.access import Access, Role, digest
@@ -45,6 +46,7 @@ class Service:
         self._store = Store(settings.store)
         self._store.require()
         self._access = Access(self._store.database)
+        self._ledger = Ledger(self._access)
         self.requests = Places(settings.requests, "requests")
         self.streams = Places(settings.streams, "streams")
         # Lanes, so that an hour's timeline or a write that waits never holds up a decision.
@@ -55,6 +57,7 @@ class Service:
     def close(self) -> None:
         for lane in (self.decisions, self.live, self.chores):
             lane.shutdown(cancel_futures=True)
+        self._ledger.flush()
         self.voices.close()
         self._store.close()
 
@@ -79,4 +82,4 @@ class Service:
         return role
 
     def attempts(self, role: Role, claimed: str | None) -> Attempts:
-        return Attempts(self._access, None if role == "manage" else self.settings.attempts, claimed)
+        return Attempts(self._ledger, None if role == "manage" else self.settings.attempts, claimed)

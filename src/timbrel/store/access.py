@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import secrets
 import time
+from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from timbrel.store.database import Database
@@ -56,17 +57,21 @@ class Access:
         )
         return Failures(*rows[0]) if rows else Failures(0, 0)
 
-    def add_failure(self, name: str) -> None:
-        self._database.query(
-            "INSERT INTO timbrel_failures AS old (speaker_id, failures, until) "
-            "SELECT id, 1, :until FROM timbrel_speakers WHERE name = :name "
-            "ON CONFLICT (speaker_id) DO UPDATE SET "
-            "failures = CASE WHEN old.until > :now THEN old.failures + 1 ELSE 1 END, "
-            "until = CASE WHEN old.until > :now THEN old.until ELSE :until END",
-            name=name,
-            now=(now := int(time.time())),
-            until=now + PERIOD_SECONDS,
-        )
+    def add_failures(self, counts: Mapping[str, int]) -> None:
+        now = int(time.time())
+        with self._database.transaction() as transaction:
+            transaction.run_each(
+                "INSERT INTO timbrel_failures AS old (speaker_id, failures, until) "
+                "SELECT id, :count, :until FROM timbrel_speakers WHERE name = :name "
+                "ON CONFLICT (speaker_id) DO UPDATE SET "
+                "failures = excluded.failures + CASE WHEN old.until > :now THEN old.failures "
+                "ELSE 0 END, until = CASE WHEN old.until > :now THEN old.until "
+                "ELSE excluded.until END",
+                [
+                    {"name": name, "count": count, "now": now, "until": now + PERIOD_SECONDS}
+                    for name, count in sorted(counts.items())  # one order, so no deadlock
+                ],
+            )
 
     def forgive_failure(self, name: str) -> None:
         self._database.query(
