@@ -131,6 +131,7 @@ class Recognizer:
     ) -> Iterator[tuple[str, Enrolment | TimbrelError]]:
         """For each speaker in turn, the errors of unusable recordings, then how it ended."""
         settings = self._settings()
+        speakers = {name: list(_sources(audio)) for name, audio in speakers.items()}
         listen = partial(enrolment.listen_unless_known, settings[0].extractor, channel, settings[1])
         offers = [
             offer for name in speakers for offer in self._offers(speaker_name(name), speakers[name])

@@ -78,7 +78,7 @@ def listen(
     ] = None,
     dash: Annotated[str | None, Argument(metavar="[-]", help="Read standard input.")] = None,
     rate: Annotated[
-        int | None, Option(metavar="HZ", help="Default: 16000, or the microphone's own.")
+        int | None, Option(min=1, metavar="HZ", help="Default: 16000, or the microphone's own.")
     ] = None,
     device: Annotated[
         str | None, Option(metavar="NAME|N", help="A microphone; python -m sounddevice lists them.")
@@ -144,7 +144,7 @@ def timeline(
 
     outcome = Outcome(as_json)
     with timbrel.Recognizer(store, create=False) as voices:
-        check_outputs([rttm, picture], [Path(audio), Path(voices.location)])
+        check_outputs([rttm, picture], [Path(audio), Path(voices.location).expanduser()])
         if picture:
             formats.check_picture(picture)
         recording = source(audio)

@@ -27,7 +27,7 @@ class Opening(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a misspelt speaker must not turn into identify
 
     token: str | None = None
-    rate: int
+    rate: int = Field(ge=0, le=1 << 30)
     speaker: str | None = None
     top: int = Field(3, ge=1, le=100)
 
