@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,40 +51,50 @@ class Resampler:
     """A trial weighs as often as its speakers were drawn."""
 
     def __init__(self, claimed: Integers, speaking: Integers) -> None:
-        count = int(max(claimed.max(), speaking.max())) + 1
-        pairs, self._pair_of = np.unique(claimed * count + speaking, return_inverse=True)
-        self._first, self._second = np.divmod(pairs, count)
-        self._count = count
-        self._kept = list(self._blocks()) if len(pairs) * RESAMPLES <= MOST_WEIGHTS else None
+        self._count = int(max(claimed.max(), speaking.max())) + 1
+        self._first = claimed
+        # A speaker's own trials count once for each draw, so they pair with a row of ones.
+        self._second = np.where(claimed == speaking, self._count, speaking)
+        self._kept = list(self._blocks()) if self._count * RESAMPLES <= MOST_WEIGHTS else None
 
     def _blocks(self) -> Iterator[Floats]:
-        """Weights as (pairs, resamples), the same every time; first the sample itself."""
+        """Draws as (speakers + 1, resamples), the same every time; first the sample itself."""
         rng = np.random.default_rng(0)
-        yield np.ones((len(self._first), 1))
-        block = max(1, MOST_WEIGHTS // max(len(self._first), self._count))
+        yield np.ones((self._count + 1, 1))
+        block = max(1, MOST_WEIGHTS // self._count)
         for start in range(0, RESAMPLES, block):
             picks = rng.integers(self._count, size=(min(block, RESAMPLES - start), self._count))
-            drawn = np.stack(
-                [np.bincount(row, minlength=self._count) for row in picks], 1, dtype=float
-            )
-            weights = drawn[self._first]
-            weights *= np.where((self._first == self._second)[:, None], 1, drawn[self._second])
-            yield weights
-
-    def _weights(self) -> Iterable[Floats]:
-        return self._kept or self._blocks()
+            drawn = [np.append(np.bincount(row, minlength=self._count), 1) for row in picks]
+            yield np.stack(drawn, 1, dtype=float)
 
     def _totals(self, bins: Integers, values: NDArray[Any], chosen: Flags, size: int) -> Floats:
-        """Weighted sums of `values` in each bin, (1 + RESAMPLES, size)."""
-        cells = csr_array((values, (bins, self._pair_of[chosen])), (size, len(self._first)), float)
-        return np.hstack([cells @ weights for weights in self._weights()]).T
+        """Weighted sums of `values` in each bin, (1 + RESAMPLES, size).
+
+        A weight is a product of two draws, so the sum is taken over one side and then the other.
+        """
+        cells, cell_of = np.unique(bins * self._count + self._first[chosen], return_inverse=True)
+        cell_bins, firsts = np.divmod(cells, self._count)
+        numbers = np.arange(len(cells))
+        inner = csr_array(
+            (values, (cell_of, self._second[chosen])), (len(cells), self._count + 1), float
+        )
+        outer = csr_array((np.ones(len(cells)), (cell_bins, numbers)), (size, len(cells)))
+        width = max(1, MOST_WEIGHTS // max(1, len(cells)))
+        parts = (
+            block[:, start : start + width]
+            for block in self._kept or self._blocks()
+            for start in range(0, block.shape[1], width)
+        )
+        return np.hstack([outer @ (inner @ drawn * drawn[firsts]) for drawn in parts]).T
 
     def mean(self, values: NDArray[Any], chosen: Flags) -> Estimate:
         """Of the chosen trials' values; a rate, if they are flags."""
-        pairs, length = self._pair_of[chosen], len(self._first)
-        sums = np.array([np.bincount(pairs, each, length) for each in (values[chosen], None)])
+        bins = np.zeros(chosen.sum(), int)
         with np.errstate(invalid="ignore"):
-            total, weight = np.hstack([sums @ weights for weights in self._weights()])
+            total, weight = (
+                self._totals(bins, each, chosen, 1)[:, 0]
+                for each in (values[chosen].astype(float), np.ones(len(bins)))
+            )
             means = total / weight
         means[0] = values[chosen].mean()
         if values.dtype == bool:

@@ -43,10 +43,9 @@ def _columns(table: Table, *, scores: bool) -> dict[str, Sequence[str]]:
             rest[:] = [cells for cells in rest if cells is not fitting[0]]
 
     def is_labels(cells: Sequence[str]) -> bool:
-        kinds = {cell.lower() for cell in cells if is_number(cell)}
-        return (
-            _mostly(lambda cell: cell.lower() in LABELS, cells) and len(kinds - LABELS.keys()) < 2
-        )
+        if not _mostly(lambda cell: cell.lower() in LABELS, cells):
+            return False
+        return len({cell.lower() for cell in set(cells) if is_number(cell)} - LABELS.keys()) < 2
 
     if not scores or len(table.columns) != 3:  # three columns are two names and a score
         take("label", is_labels, lambda cells: not _mostly(is_number, cells))
