@@ -107,12 +107,20 @@ def test_folders_as_people_keep_them(tmp_path):
         (["evaluate", EXAMPLES / "voices", "--scores", "/missing/s.tsv"], "cannot write"),
         (["calibrate", EXAMPLES / "voices", "--system", "mar"], "--output"),
         (["import", call("ada")], "not written by timbrel export"),
+        (["serve", "--minutes", "nan"], "minutes must be"),
     ],
 )
 def test_mistakes_get_one_line(arguments, cause):
     ran = cli(*arguments)
     assert (ran.status, ran.err.count("\n")) == (2, 1)
     assert cause in ran.err
+
+
+def test_no_failure_reads_as_not_accepted(voices):
+    assert cli("verify", "ada").status == 2
+    assert "such as 0.01" in cli("verify", "ada", call("ada"), "--far", "low").err
+    with mock.patch.object(Extractor, "extract", side_effect=KeyboardInterrupt):
+        assert cli("verify", "ada", call("ada")).status == 130
 
 
 def test_feature_files(tmp_path):
@@ -141,7 +149,15 @@ def test_verify_reads_a_pipe_and_loads_nothing_heavy(voices):
     assert b"accept" in done.stdout
     imported = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
     assert "onnxruntime" in imported
-    assert not imported & {"torch", "numba", "matplotlib", "alembic", "scipy.optimize"}
+    assert not imported & {
+        "torch",
+        "numba",
+        "matplotlib",
+        "sqlalchemy",
+        "scipy",
+        "pydantic",
+        "rich",
+    }
 
 
 def test_a_terminal_gets_a_progress_bar():

@@ -4,22 +4,15 @@ from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Callable
-from typing import Annotated
 
-import typer
+import click
 
 from timbrel.cli import fitting, following, research, serving, stores, voices
 from timbrel.cli.output import report_error
 from timbrel.errors import TimbrelError
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,  # they can print local variables, which hold voiceprints
-    rich_markup_mode=None,
-)
-COMMANDS: tuple[Callable[..., None], ...] = (
+INTERRUPTED = 130
+COMMANDS = (
     *(voices.enroll, voices.verify, voices.identify, voices.speakers, voices.remove),
     *(following.listen, following.timeline, serving.serve),
     *(stores.export, stores.import_, stores.rebuild),
@@ -27,23 +20,21 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     *(research.evaluate, research.metrics, research.reproduce, research.download),
 )
 for command in COMMANDS:
-    app.command(command.__name__.rstrip("_"))(command)
+    command.short_help = command.help  # wrapped, not cut
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(version("timbrel"))
-        raise typer.Exit
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
 
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
-    ] = False,
-) -> None:
+@click.group(
+    cls=_InOrder,
+    commands=COMMANDS,
+    context_settings={"show_default": True, "max_content_width": 100},
+)
+@click.version_option(package_name="timbrel", message="%(version)s")
+def app() -> None:
     """Enrol voices, then ask "is this who they claim to be?" or "who is this?".
 
     Exit status: 0 all accepted, 1 any not accepted, 2 any error.
@@ -51,14 +42,18 @@ def _root(
 
 
 def main() -> None:
+    """Left to themselves, Click and Python fail with status 1, which reads as "not accepted"."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="timbrel")
+        sys.exit(app(prog_name="timbrel", standalone_mode=False))
     except TimbrelError as error:
         report_error(error)
         sys.exit(error.exit_status)
-    except Exception:
-        # Python's own status, 1, would read as "not accepted".
+    except click.ClickException as error:
+        error.show()
+    except Exception as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            sys.exit(INTERRUPTED)
         sys.excepthook(*sys.exc_info())
-        sys.exit(TimbrelError.exit_status)
+    sys.exit(TimbrelError.exit_status)

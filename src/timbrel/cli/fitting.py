@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
+import click
 
 import timbrel
 from timbrel.cli import options
@@ -34,16 +35,25 @@ def _show(system: System, place: object, as_json: bool) -> None:
         say("  it accepts no one until timbrel calibrate has run on other speakers")
 
 
+@click.command()
+@click.argument(
+    "folders",
+    nargs=-1,
+    required=True,
+    type=options.PATH,
+    metavar="DIR...",
+    help="Labelled speech; impostors pair within a DIR.",
+)
+@options.store
+@options.system
+@options.output(None, "Save a system, not a store.")
+@options.as_json
 def calibrate(
-    folders: Annotated[
-        list[Path], Argument(metavar="DIR...", help="Labelled speech; impostors pair within a DIR.")
-    ],
-    store: options.Store = None,
-    system: options.System = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Save a system, not a store.")
-    ] = None,
-    as_json: options.Json = False,
+    folders: Sequence[Path],
+    store: str | None,
+    system: str | None,
+    output: Path | None,
+    as_json: bool,
 ) -> None:
     """Refit the cohort and calibration of a store, or of a system, to your recordings."""
     from timbrel.catalogue import DEFAULT
@@ -72,20 +82,33 @@ def calibrate(
     outcome.exit()
 
 
+@click.command()
+@click.argument(
+    "folder", type=options.PATH, metavar="DIR", help="One folder a speaker, or Kaldi data."
+)
+@options.output("trained.timbrel", "Where the system goes.")
+@click.option(
+    "--steps",
+    type=options.COUNT,
+    metavar="N",
+    help="Batches of 64 clips. Default: by the amount of speech.",
+)
+@click.option("--noise", type=options.PATH, metavar="DIR", help="Noises to mix in.")
+@click.option("--rooms", type=options.PATH, metavar="DIR", help="Room impulse responses.")
+@click.option(
+    "--hold-out/--no-hold-out",
+    default=True,
+    help="Keep a fifth of the speakers out of training, and calibrate on them.",
+)
+@options.as_json
 def train(
-    folder: Annotated[Path, Argument(metavar="DIR", help="One folder a speaker, or Kaldi data.")],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="FILE", help="Where the system goes.")
-    ] = Path("trained.timbrel"),
-    steps: Annotated[
-        int | None, Option(min=1, help="Batches of 64 clips. Default: by the amount of speech.")
-    ] = None,
-    noise: Annotated[Path | None, Option(metavar="DIR", help="Noises to mix in.")] = None,
-    rooms: Annotated[Path | None, Option(metavar="DIR", help="Room impulse responses.")] = None,
-    hold_out: Annotated[
-        bool, Option(help="Keep a fifth of the speakers out of training, and calibrate on them.")
-    ] = True,
-    as_json: options.Json = False,
+    folder: Path,
+    output: Path,
+    steps: int | None,
+    noise: Path | None,
+    rooms: Path | None,
+    hold_out: bool,
+    as_json: bool,
 ) -> None:
     """Fit a system like the default one to labelled speech. Run it again to resume."""
     if not all(map(find_spec, ("torch", "onnx"))):

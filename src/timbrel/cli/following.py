@@ -11,9 +11,9 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Exit, Option
+import click
 
 import timbrel
 from timbrel.cli import options
@@ -21,7 +21,7 @@ from timbrel.cli.output import Outcome, say_json, say_table, warn
 from timbrel.cli.voices import show_decision, source
 from timbrel.errors import AudioError, InvalidArgumentError, MissingExtraError
 from timbrel.files import check_outputs, replacing
-from timbrel.settings import DEFAULT_FAR, TIMELINE_FAR
+from timbrel.settings import TIMELINE_FAR
 
 if TYPE_CHECKING:
     from timbrel.following.listener import Listener, Update
@@ -72,22 +72,28 @@ def _updates(listener: Listener, chunks: Iterator[bytes]) -> Iterator[Update]:
     yield from listener.last_updates()
 
 
+@click.command()
+@click.argument("name", required=False, help="Verify this speaker. Default: identify.")
+@click.argument("dash", required=False, metavar="[-]", help="Read standard input.")
+@click.option(
+    "--rate", type=options.COUNT, metavar="HZ", help="Default: 16000, or the microphone's own."
+)
+@click.option("--device", metavar="NAME|N", help="A microphone; python -m sounddevice lists them.")
+@options.flag("--once", help="Stop at the first accept or reject.")
+@options.top(3)
+@options.store
+@options.far
+@options.as_json
 def listen(
-    name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="Verify this speaker. Default: identify.")
-    ] = None,
-    dash: Annotated[str | None, Argument(metavar="[-]", help="Read standard input.")] = None,
-    rate: Annotated[
-        int | None, Option(min=1, metavar="HZ", help="Default: 16000, or the microphone's own.")
-    ] = None,
-    device: Annotated[
-        str | None, Option(metavar="NAME|N", help="A microphone; python -m sounddevice lists them.")
-    ] = None,
-    once: Annotated[bool, Option("--once", help="Stop at the first accept or reject.")] = False,
-    top: options.Top = 3,
-    store: options.Store = None,
-    far: options.Far = DEFAULT_FAR,
-    as_json: options.Json = False,
+    name: str | None,
+    dash: str | None,
+    rate: int | None,
+    device: str | None,
+    once: bool,
+    top: int,
+    store: str | None,
+    far: float,
+    as_json: bool,
 ) -> None:
     """Decide live, from the microphone or from raw 16-bit mono samples piped in."""
     if dash not in (None, "-"):
@@ -124,19 +130,22 @@ def _show_update(update: Update, before: timbrel.Decision | None, as_json: bool)
         show_decision(replace(now, audio=f"{update.seconds:.1f} s"))
 
 
+@click.command()
+@click.argument("audio", help="A file, or - for standard input.")
+@options.file("--rttm", "Write the turns as RTTM.")
+@options.file("--picture", "Draw them, as .png, .svg or .pdf.")
+@options.store
+@options.rate("--far", TIMELINE_FAR, "How often a stranger may get a name.")
+@options.channel
+@options.as_json
 def timeline(
-    audio: Annotated[str, Argument(metavar="AUDIO", help="A file, or - for standard input.")],
-    rttm: Annotated[Path | None, Option(metavar="FILE", help="Write the turns as RTTM.")] = None,
-    picture: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw them, as .png, .svg or .pdf.")
-    ] = None,
-    store: options.Store = None,
-    far: Annotated[
-        float,
-        Option(parser=options.rate, metavar="RATE", help="How often a stranger may get a name."),
-    ] = TIMELINE_FAR,
-    channel: options.Channel = None,
-    as_json: options.Json = False,
+    audio: str,
+    rttm: Path | None,
+    picture: Path | None,
+    store: str | None,
+    far: float,
+    channel: int | None,
+    as_json: bool,
 ) -> None:
     """Which enrolled speaker, or an unknown one, speaks when?"""
     from timbrel.audio.sources import label
@@ -152,7 +161,7 @@ def timeline(
             turns = voices.timeline(recording, far=far, channel=channel)
         except AudioError as error:
             outcome.failed(error, audio=label(recording))
-            raise Exit(error.exit_status) from None
+            outcome.exit()
     name = os.path.basename(label(recording))
     if rttm:
         with replacing(rttm) as file:

@@ -2,50 +2,72 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import BadParameter, Option
+import click
 
+from timbrel.settings import DEFAULT_FAR
 
-def rate(text: str) -> float:
-    try:
-        number = float(str(text).strip().removesuffix("%").replace(",", "."))
-    except ValueError:
-        raise BadParameter(f"expected a rate such as 0.01 or 1%, got {text!r}") from None
-    return number / 100 if "%" in str(text) else number
-
-
+PATH = click.Path(readable=False, path_type=Path)  # whoever opens it names what is wrong
+COUNT = click.IntRange(min=1)
+AUDIO_HELP = "Audio files, folders of them, or - for standard input."
 SYSTEM_HELP = (
     "timbrel (the default), eigenspace, mar, gmm, hmm, mar+hmm, campplus, a saved file, "
     "or a speaker model's .onnx file (a path, or hf://OWNER/REPO/FILE). "
     "Settings follow a colon: mar:order=3,distance=slr."
 )
 
-Store = Annotated[
-    str | None,
-    Option(
-        metavar="PATH|URL",
-        help="A file or a PostgreSQL URL. Default: TIMBREL_STORE, or a file in your data folder.",
-    ),
-]
-System = Annotated[str | None, Option(metavar="NAME|FILE", help=SYSTEM_HELP)]
-Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
-Far = Annotated[
-    float, Option(parser=rate, metavar="RATE", help="The false-accept rate to hold: 0.01 or 1%.")
-]
-Channel = Annotated[int | None, Option(min=1, help="Use this channel alone; 1 is the left.")]
-Force = Annotated[bool, Option("--force", help="Add a voice even if it is clearly someone else's.")]
-KeepAudio = Annotated[
-    bool, Option("--keep-audio", help="Make a new store keep the audio, for rebuild.")
-]
-Trials = Annotated[Path | None, Option(metavar="FILE", help="A VoxCeleb or Kaldi trial list.")]
-Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report with plots.")]
-Top = Annotated[int, Option(min=1, metavar="K", help="How many of the best candidates count.")]
-Jobs = Annotated[
-    int | None, Option(min=1, metavar="N", help="Processes to use. Default: one for each core.")
-]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's workers.")
-]
-Prior = Annotated[float, Option(parser=rate, metavar="RATE", help="The target prior of the DCF.")]
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _rate(text: str) -> float:
+    try:
+        number = float(str(text).strip().removesuffix("%").replace(",", "."))
+    except ValueError:
+        raise click.BadParameter(f"expected a rate such as 0.01 or 1%, got {text!r}") from None
+    return number / 100 if "%" in str(text) else number
+
+
+def rate(name: str, default: float, help: str) -> Decorator:
+    return click.option(name, type=_rate, default=default, metavar="RATE", help=help)
+
+
+def file(name: str, help: str) -> Decorator:
+    return click.option(name, type=PATH, metavar="FILE", help=help)
+
+
+def output(default: str | None, help: str, metavar: str = "FILE") -> Decorator:
+    return click.option("--output", "-o", type=PATH, default=default, metavar=metavar, help=help)
+
+
+def top(default: int) -> Decorator:
+    about = "How many of the best candidates count."
+    return click.option("--top", type=COUNT, default=default, metavar="K", help=about)
+
+
+def flag(*names: str, help: str) -> Decorator:
+    return click.option(*names, is_flag=True, help=help)
+
+
+recordings = click.argument("audio", nargs=-1, required=True, help=AUDIO_HELP)
+store = click.option(
+    "--store",
+    metavar="PATH|URL",
+    help="A file or a PostgreSQL URL. Default: TIMBREL_STORE, or a file in your data folder.",
+)
+system = click.option("--system", metavar="NAME|FILE", help=SYSTEM_HELP)
+as_json = flag("--json", "as_json", help="Print one JSON object a line.")
+far = rate("--far", DEFAULT_FAR, "The false-accept rate to hold: 0.01 or 1%.")
+channel = click.option(
+    "--channel", type=COUNT, metavar="N", help="Use this channel alone; 1 is the left."
+)
+force = flag("--force", help="Add a voice even if it is clearly someone else's.")
+keep_audio = flag("--keep-audio", help="Make a new store keep the audio, for rebuild.")
+jobs = click.option(
+    "--jobs", type=COUNT, metavar="N", help="Processes to use. Default: one for each core."
+)
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Do the work on this Dask scheduler's workers."
+)

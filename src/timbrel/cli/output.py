@@ -7,9 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
-
-import typer
+from typing import Any, NoReturn
 
 from timbrel.errors import TimbrelError
 from timbrel.progress import Item
@@ -85,5 +83,5 @@ class Outcome:
         else:
             report_error(error)
 
-    def exit(self) -> None:
-        raise typer.Exit(self._status)
+    def exit(self) -> NoReturn:
+        sys.exit(self._status)

@@ -2,32 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
+import click
 
 import timbrel
 from timbrel import places
 from timbrel.cli import options
 from timbrel.cli.output import Outcome, say, say_json, say_table, track, warn
-from timbrel.cli.voices import Recordings, sources, workers_for
+from timbrel.cli.voices import sources, workers_for
 from timbrel.errors import InvalidArgumentError, TimbrelError, or_error
 from timbrel.files import check_outputs, check_writable, replacing
-from timbrel.settings import DEFAULT_FAR
 from timbrel.workers import Workers
 
 if TYPE_CHECKING:
     from timbrel.evaluation.evaluate import Evaluation
+    from timbrel.evaluation.scoring import Normalisation
 
-Corpus = Annotated[
-    str,
-    Argument(
-        metavar="DIR",
-        help="enroll/, test/ and optionally strangers/; one folder a speaker; or Kaldi data.",
-    ),
-]
+_corpus = click.argument(
+    "folder",
+    metavar="DIR",
+    help="enroll/, test/ and optionally strangers/; one folder a speaker; or Kaldi data.",
+)
+_trials = options.file("--trials", "A VoxCeleb or Kaldi trial list.")
+_report = options.file("--report", "Write an HTML report with plots.")
+_prior = options.rate("--prior", 0.01, "The target prior of the DCF.")
 
 
 def _show(evaluation: Evaluation, report: Path | None, as_json: bool) -> None:
@@ -49,16 +51,22 @@ def _show(evaluation: Evaluation, report: Path | None, as_json: bool) -> None:
     outcome.exit()
 
 
+@click.command()
+@options.recordings
+@options.output("embeddings.npy", "Gets a row for each recording.")
+@options.system
+@options.channel
+@options.jobs
+@options.scheduler
+@options.as_json
 def embed(
-    audio: Recordings,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="FILE", help="Gets a row for each recording.")
-    ] = Path("embeddings.npy"),
-    system: options.System = None,
-    channel: options.Channel = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    as_json: options.Json = False,
+    audio: Sequence[str],
+    output: Path,
+    system: str | None,
+    channel: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
     """Write speaker embeddings as one .npy array, and print which row is whose."""
     import numpy as np
@@ -88,37 +96,57 @@ def embed(
     outcome.exit()
 
 
+@click.command()
+@_corpus
+@click.option(
+    "--system",
+    "systems",
+    multiple=True,
+    metavar="NAME|FILE",
+    help=f"{options.SYSTEM_HELP} Repeat it to compare systems.",
+)
+@_trials
+@options.file("--scores", "Write every score as TSV.")
+@_report
+@click.option(
+    "--normalisation",
+    "--normalization",
+    type=click.Choice(["calibrated", "none", "best-other", "posterior", "cohort"]),
+    default="calibrated",
+    help="What is made of raw scores.",
+)
+@options.far
+@options.top(5)
+@_prior
+@options.channel
+@options.jobs
+@options.scheduler
+@options.as_json
 def evaluate(
-    folder: Corpus,
-    system: Annotated[
-        list[str] | None,
-        Option(metavar="NAME|FILE", help=f"{options.SYSTEM_HELP} Repeat it to compare systems."),
-    ] = None,
-    trials: options.Trials = None,
-    scores: Annotated[Path | None, Option(metavar="FILE", help="Write every score as TSV.")] = None,
-    report: options.Report = None,
-    normalisation: Annotated[
-        Literal["calibrated", "none", "best-other", "posterior", "cohort"],
-        Option("--normalisation", "--normalization", help="What is made of raw scores."),
-    ] = "calibrated",
-    far: options.Far = DEFAULT_FAR,
-    top: options.Top = 5,
-    prior: options.Prior = 0.01,
-    channel: options.Channel = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    as_json: options.Json = False,
+    folder: str,
+    systems: Sequence[str],
+    trials: Path | None,
+    scores: Path | None,
+    report: Path | None,
+    normalisation: Normalisation,
+    far: float,
+    top: int,
+    prior: float,
+    channel: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
     """Measure error rates on labelled speech. Needs no store."""
     from timbrel.evaluation.evaluate import evaluate as run
     from timbrel.evaluation.lists import write_scores
 
-    if scores and len(system or ()) > 1:
+    if scores and len(systems) > 1:
         raise InvalidArgumentError("--scores holds one system's scores; give one --system")
     check_outputs([scores, report], [trials])
     evaluation = run(
         places.parse(folder),
-        *system or (),
+        *systems,
         trials=trials,
         far=far,
         normalisation=normalisation,
@@ -133,13 +161,27 @@ def evaluate(
     _show(evaluation, report, as_json)
 
 
+@click.command()
+@click.argument(
+    "files",
+    nargs=-1,
+    required=True,
+    type=options.PATH,
+    metavar="SCORES...",
+    help="Higher means more alike.",
+)
+@_trials
+@_report
+@options.top(5)
+@_prior
+@options.as_json
 def metrics(
-    files: Annotated[list[Path], Argument(metavar="SCORES...", help="Higher means more alike.")],
-    trials: options.Trials = None,
-    report: options.Report = None,
-    top: options.Top = 5,
-    prior: options.Prior = 0.01,
-    as_json: options.Json = False,
+    files: Sequence[Path],
+    trials: Path | None,
+    report: Path | None,
+    top: int,
+    prior: float,
+    as_json: bool,
 ) -> None:
     """Measure anyone's score files."""
     from timbrel.evaluation.evaluate import metrics as run
@@ -148,15 +190,20 @@ def metrics(
     _show(run(*files, trials=trials, top=top, prior=prior), report, as_json)
 
 
+@click.command()
+@_corpus
+@options.output(".", "Where the HTML and JSON go.", "DIR")
+@options.channel
+@options.jobs
+@options.scheduler
+@options.as_json
 def reproduce(
-    folder: Corpus,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="DIR", help="Where the HTML and JSON go.")
-    ] = Path(),
-    channel: options.Channel = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    as_json: options.Json = False,
+    folder: str,
+    output: Path,
+    channel: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
     """Run every table and figure of the two papers on labelled speech."""
     from timbrel.reproduction.reproduce import reproduce as run
@@ -180,12 +227,10 @@ def reproduce(
     outcome.exit()
 
 
-def download(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A new folder for the clips.")],
-    mirror: Annotated[
-        str | None, Option(metavar="URL", help="Another copy of OpenSLR's resource 12.")
-    ] = None,
-) -> None:
+@click.command()
+@click.argument("folder", type=options.PATH, metavar="DIR", help="A new folder for the clips.")
+@click.option("--mirror", metavar="URL", help="Another copy of OpenSLR's resource 12.")
+def download(folder: Path, mirror: str | None) -> None:
     """Fetch LibriSpeech's dev sets (650 MB) and cut the clips behind our figures."""
     from timbrel.evaluation.librispeech import OPENSLR, fetch_and_cut
 

@@ -3,40 +3,49 @@
 from __future__ import annotations
 
 from importlib.util import find_spec
-from typing import Annotated
+from typing import Any
 
-from typer import Option
+import click
 
 import timbrel
 from timbrel.cli import options
 from timbrel.cli.output import say, warn
 from timbrel.errors import MissingExtraError
 from timbrel.server.settings import Settings
-from timbrel.settings import DEFAULT_FAR
 
 
+def _count(name: str, default: int, help: str) -> options.Decorator:
+    return click.option(name, type=options.COUNT, default=default, metavar="N", help=help)
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", help="The address to listen on.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="0 takes a free one."
+)
+@_count("--workers", 1, "Processes; one a core.")
+@options.store
+@options.system
+@options.keep_audio
+@options.far
+@click.option("--upload-mb", type=float, default=Settings.upload_mb, help="The largest upload.")
+@click.option(
+    "--minutes", type=float, default=Settings.minutes, help="The longest recording or stream."
+)
+@_count("--attempts", Settings.attempts, "Failures that a speaker may have in 15 minutes.")
+@_count("--requests", Settings.requests, "Requests that a process takes at once.")
+@_count("--streams", Settings.streams, "Live streams that a process takes at once.")
+@options.flag("--new-tokens", help="Replace both tokens.")
 def serve(
-    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
-    workers: Annotated[int, Option(min=1, metavar="N", help="Processes; one a core.")] = 1,
-    store: options.Store = None,
-    system: options.System = None,
-    keep_audio: options.KeepAudio = False,
-    far: options.Far = DEFAULT_FAR,
-    upload_mb: Annotated[float, Option(min=0.01, help="The largest upload.")] = Settings.upload_mb,
-    minutes: Annotated[
-        float, Option(min=0.01, max=1440, help="The longest recording or stream.")
-    ] = Settings.minutes,
-    attempts: Annotated[
-        int, Option(min=1, help="Failures that a speaker may have in 15 minutes.")
-    ] = Settings.attempts,
-    requests: Annotated[
-        int, Option(min=1, help="Requests that a process takes at once.")
-    ] = Settings.requests,
-    streams: Annotated[
-        int, Option(min=1, help="Live streams that a process takes at once.")
-    ] = Settings.streams,
-    new_tokens: Annotated[bool, Option("--new-tokens", help="Replace both tokens.")] = False,
+    host: str,
+    port: int,
+    workers: int,
+    store: str | None,
+    system: str | None,
+    keep_audio: bool,
+    far: float,
+    new_tokens: bool,
+    **limits: Any,
 ) -> None:
     """Run the HTTP service and its page, creating the store if needed."""
     if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart", "websockets"))):
@@ -45,6 +54,7 @@ def serve(
 
     from timbrel.server import running
 
+    settings = Settings(store, far, **limits)
     with running.listening(host, port) as bound:
         timbrel.Recognizer(store, system, far=far, keep_audio=keep_audio).close()
         tokens = running.make_tokens(store, replace=new_tokens)
@@ -59,5 +69,4 @@ def serve(
         if not ipaddress.ip_address(address).is_loopback:
             warn("other machines can reach this, and it has no TLS: put it behind a proxy that has")
         say(f"serving at http://{f'[{address}]' if ':' in address else address}:{port}")
-        settings = Settings(store, far, upload_mb, minutes, attempts, requests, streams)
         running.run(settings, bound, workers)

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+import click
 
 import timbrel
 from timbrel.cli import options
 from timbrel.cli.output import say, say_json, track
 
-File = Annotated[Path, Argument(metavar="FILE")]
+_file = click.argument("file", type=options.PATH)
 
 
 def _done(verb: str, count: int, as_json: bool) -> None:
@@ -21,28 +20,32 @@ def _done(verb: str, count: int, as_json: bool) -> None:
         say(f"{verb} {count} speaker{'s' * (count != 1)}")
 
 
-def export(file: File, store: options.Store = None, as_json: options.Json = False) -> None:
+@click.command()
+@_file
+@options.store
+@options.as_json
+def export(file: Path, store: str | None, as_json: bool) -> None:
     """Write a store's system and speakers to one file."""
     with timbrel.Recognizer(store, create=False) as voices:
         _done("exported", voices.export(file), as_json)
 
 
-def import_(
-    file: File,
-    store: options.Store = None,
-    force: options.Force = False,
-    as_json: options.Json = False,
-) -> None:
+@click.command("import")
+@_file
+@options.store
+@options.force
+@options.as_json
+def import_(file: Path, store: str | None, force: bool, as_json: bool) -> None:
     """Add an export's speakers to a store, creating it if needed."""
     with timbrel.Recognizer(store, create=False) as voices:
         _done("imported", voices.import_(file, force=force), as_json)
 
 
-def rebuild(
-    system: Annotated[str, Option(metavar="NAME|FILE", help=options.SYSTEM_HELP)],
-    store: options.Store = None,
-    as_json: options.Json = False,
-) -> None:
+@click.command()
+@click.option("--system", required=True, metavar="NAME|FILE", help=options.SYSTEM_HELP)
+@options.store
+@options.as_json
+def rebuild(system: str, store: str | None, as_json: bool) -> None:
     """Enrol a --keep-audio store again under another system, all or nothing."""
     with timbrel.Recognizer(store, create=False) as voices:
         _done("rebuilt", voices.rebuild(system, track), as_json)

@@ -8,23 +8,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import IO, TYPE_CHECKING
 
-from typer import Argument, Option
+import click
 
 import timbrel
 from timbrel import places
 from timbrel.cli import options
 from timbrel.cli.output import Outcome, say, say_json, say_table, track, warn
 from timbrel.errors import InvalidArgumentError, TimbrelError, or_error
-from timbrel.settings import DEFAULT_FAR
 from timbrel.workers import ALONE, Workers
 
 if TYPE_CHECKING:
     from timbrel import Decision, Enrolment
 
-AUDIO_HELP = "Audio files, folders of them, or - for standard input."
-Recordings = Annotated[list[str], Argument(metavar="AUDIO...", help=AUDIO_HELP)]
 Input = str | Path | IO[bytes]
 
 
@@ -55,20 +52,30 @@ def workers_for(inputs: Sequence[Input], jobs: int | None, scheduler: str | None
     return ALONE if piped else Workers(jobs, scheduler)
 
 
+@click.command()
+@click.argument("name", required=False, help="The speaker.")
+@click.argument("audio", nargs=-1, help=options.AUDIO_HELP)
+@click.option("--from", "folder", metavar="DIR", help="Enrol one sub-folder a speaker.")
+@options.store
+@options.system
+@options.keep_audio
+@options.force
+@options.channel
+@options.jobs
+@options.scheduler
+@options.as_json
 def enroll(
-    name: Annotated[str | None, Argument(metavar="NAME")] = None,
-    audio: Annotated[list[str] | None, Argument(metavar="AUDIO...", help=AUDIO_HELP)] = None,
-    folder: Annotated[
-        str | None, Option("--from", metavar="DIR", help="Enrol one sub-folder a speaker.")
-    ] = None,
-    store: options.Store = None,
-    system: options.System = None,
-    keep_audio: options.KeepAudio = False,
-    force: options.Force = False,
-    channel: options.Channel = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    as_json: options.Json = False,
+    name: str | None,
+    audio: Sequence[str],
+    folder: str | None,
+    store: str | None,
+    system: str | None,
+    keep_audio: bool,
+    force: bool,
+    channel: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
     """Add recordings to a speaker, creating the speaker and the store if needed."""
     from timbrel.evaluation.folders import speaker_folders
@@ -80,7 +87,7 @@ def enroll(
         results: Iterable[tuple[str, Enrolment | TimbrelError]]
         if folder is None:
             add = partial(voices.enroll, force=force, channel=channel)
-            results = [(name or "", or_error(add, name, sources(audio or ())))]
+            results = [(name or "", or_error(add, name, sources(audio)))]
         else:
             speakers = speaker_folders(places.parse(folder), outcome.failed)
             workers = Workers(jobs, scheduler)
@@ -145,15 +152,24 @@ def show_decision(decision: Decision) -> None:
         say("  nearest: " + ", ".join(f"{each.speaker} {each.score:.2f}" for each in candidates))
 
 
+@click.command()
+@click.argument("name", help="The claimed speaker.")
+@options.recordings
+@options.store
+@options.far
+@options.channel
+@options.jobs
+@options.scheduler
+@options.as_json
 def verify(
-    name: Annotated[str, Argument(metavar="NAME")],
-    audio: Recordings,
-    store: options.Store = None,
-    far: options.Far = DEFAULT_FAR,
-    channel: options.Channel = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    as_json: options.Json = False,
+    name: str,
+    audio: Sequence[str],
+    store: str | None,
+    far: float,
+    channel: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
     """Is each recording NAME's voice?"""
     with timbrel.Recognizer(store, far=far, create=False) as voices:
@@ -162,15 +178,24 @@ def verify(
         _show_each(inputs, results, as_json)
 
 
+@click.command()
+@options.recordings
+@options.top(3)
+@options.store
+@options.far
+@options.channel
+@options.jobs
+@options.scheduler
+@options.as_json
 def identify(
-    audio: Recordings,
-    top: options.Top = 3,
-    store: options.Store = None,
-    far: options.Far = DEFAULT_FAR,
-    channel: options.Channel = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    as_json: options.Json = False,
+    audio: Sequence[str],
+    top: int,
+    store: str | None,
+    far: float,
+    channel: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
 ) -> None:
     """Whose voice is each recording, if anyone's?"""
     with timbrel.Recognizer(store, far=far, create=False) as voices:
@@ -179,11 +204,11 @@ def identify(
         _show_each(inputs, results, as_json)
 
 
-def speakers(
-    store: options.Store = None,
-    recordings: Annotated[bool, Option("--recordings", help="List every recording.")] = False,
-    as_json: options.Json = False,
-) -> None:
+@click.command()
+@options.store
+@options.flag("--recordings", help="List every recording.")
+@options.as_json
+def speakers(store: str | None, recordings: bool, as_json: bool) -> None:
     """List everyone enrolled."""
     with timbrel.Recognizer(store, create=False) as voices:
         everyone = voices.speakers()
@@ -204,14 +229,12 @@ def speakers(
         say_table([("speaker", "recordings", "speech"), *totals])
 
 
-def remove(
-    name: Annotated[str, Argument(metavar="NAME")],
-    recording: Annotated[
-        str | None, Option(metavar="ID|PATH", help="Only this one; see speakers --recordings.")
-    ] = None,
-    store: options.Store = None,
-    as_json: options.Json = False,
-) -> None:
+@click.command()
+@click.argument("name")
+@click.option("--recording", metavar="ID|PATH", help="Only this one; see speakers --recordings.")
+@options.store
+@options.as_json
+def remove(name: str, recording: str | None, store: str | None, as_json: bool) -> None:
     """Erase a speaker, or one of their recordings."""
     with timbrel.Recognizer(store, create=False) as voices:
         voices.remove(name, recording)

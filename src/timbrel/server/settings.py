@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from timbrel.settings import DEFAULT_FAR
+from timbrel.settings import DEFAULT_FAR, check_range
 
 
 @dataclass(frozen=True)
@@ -17,3 +17,7 @@ class Settings:
     # For each process:
     requests: int = 64  # being received, waiting or scored
     streams: int = 128
+
+    def __post_init__(self) -> None:
+        check_range("upload-mb", self.upload_mb, 0.01, 1e6)
+        check_range("minutes", self.minutes, 0.01, 1440.0)
