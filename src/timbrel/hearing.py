@@ -158,12 +158,9 @@ def settle(
 ) -> list[Verdicts]:
     """Each hearing against the gallery's first `count` speakers, at each false-accept rate."""
     if all(hearing.looks == 1 for hearing in hearings):
-        return _at_one_look(gallery, count, hearings, rates)
+        return _verdicts(gallery, count, [hearing.look(0) for hearing in hearings], rates)
     shape = len(hearings), count
     looks = np.array([hearing.looks for hearing in hearings])
-    # The last look has what the early ones leave.
-    shares = np.array([EARLY_SHARE, *(1 - EARLY_SHARE * np.arange(looks.max()))])
-    shared_rates = np.outer(rates, shares)
     results = [_undecided(shape) for _ in rates]
     in_doubt = np.ones((len(rates), *shape), bool)
     for number in range(looks.max()):
@@ -171,22 +168,17 @@ def settle(
         if not len(rows):
             break
         probes = [hearings[row].look(number) for row in rows.tolist()]
-        scores = gallery.score(probes, *shared_rates.ravel())
-        raw, normalised, score, bars, lowest, across = scores.first(count)
-        bars = bars.reshape(len(rows), count, *shared_rates.shape)
-        seconds = np.array([[probe.quality.speech_seconds] for probe in probes])
-        is_last = looks[rows] == number + 1
-        share = np.where(is_last, number + 1, 0)
-        for task, verdicts in enumerate(results):
-            bar = bars[np.arange(len(rows)), :, task, share]
-            beyond = shared_rates[task, share, None] < lowest
-            doubt = in_doubt[task, rows]
-            for whole, part in zip(
-                verdicts, (raw, normalised, score, bar, beyond, seconds, across), strict=False
-            ):
-                whole[rows] = np.where(doubt, part, whole[rows])
+        shares = EARLY_SHARE, 1 - EARLY_SHARE * number  # the last look has what early ones leave
+        found = _verdicts(gallery, count, probes, [r * share for r in rates for share in shares])
+        is_last = looks[rows, None] == number + 1
+        for verdicts, doubt, if_early, if_last in zip(
+            results, in_doubt, found[::2], found[1::2], strict=True
+        ):
+            for whole, early, last in zip(verdicts, if_early, if_last, strict=True):
+                whole[rows] = np.where(doubt[rows], np.where(is_last, last, early), whole[rows])
+            score, bar = if_early.score, if_early.threshold
             clear = ((score < -CLEAR) & np.isfinite(bar)) | (score > np.maximum(CLEAR, bar))
-            in_doubt[task, rows] = doubt & ~clear & ~is_last[:, None]
+            doubt[rows] &= ~(clear | is_last)
     for row in np.flatnonzero(looks > 1).tolist():
         passed = [verdicts.score[row] > verdicts.threshold[row] for verdicts in results]
         if np.any(passed) and (stretches := hearings[row].odd_stretches()):
@@ -196,12 +188,12 @@ def settle(
     return results
 
 
-def _at_one_look(
-    gallery: Gallery, count: int, hearings: Sequence[Hearing], rates: Sequence[float]
+def _verdicts(
+    gallery: Gallery, count: int, probes: Sequence[Voiceprint], rates: Sequence[float]
 ) -> list[Verdicts]:
-    scores = gallery.score([hearing.look(0) for hearing in hearings], *rates)
-    raw, normalised, score, bars, lowest, across = scores.first(count)
-    seconds = np.array([[each.quality.speech_seconds] for each in hearings]).repeat(count, axis=1)
+    """Of one look, at each rate."""
+    raw, normalised, score, bars, lowest, across = gallery.score(probes, *rates).first(count)
+    seconds = np.array([[probe.quality.speech_seconds] for probe in probes]).repeat(count, axis=1)
     return [
         Verdicts(
             raw,
