@@ -17,7 +17,9 @@ from hypothesis import strategies as st
 from timbrel import Audio, Recognizer, load_system
 from timbrel.catalogue import NAMES
 from timbrel.errors import AudioError, InvalidArgumentError, LimitError, NotFoundError
-from timbrel.following.slices import STEP, LiveSlices, Tracker
+from timbrel.features.windows import windows
+from timbrel.following.live_slices import STEP, LiveSlices
+from timbrel.following.slices import Tracker
 from timbrel.roster import Roster
 
 
@@ -45,6 +47,23 @@ def test_live_statistics_are_those_of_the_whole_file(length):
         joined = tracker.joined(slices)
         np.testing.assert_allclose(joined.quality, whole.quality, rtol=1e-4)
         np.testing.assert_allclose(joined.statistics, whole.statistics, rtol=2e-2, atol=0.5)
+
+
+def test_every_step_gives_the_slices_of_the_audio_so_far():
+    quiet, pause = samples_of("ada") * 0.1, np.zeros(70_000, "f4")
+    samples = np.concatenate([quiet, samples_of("ben"), pause, quiet])
+    tracker = Tracker(load_system())
+    live, compared = LiveSlices(tracker), 0
+    for start in range(0, len(samples), STEP):
+        first, fresh = live.step(samples[start : start + STEP])
+        (window,) = windows([samples[: start + STEP]])
+        expected = [each for each in tracker.slices(window) if each.number >= first]
+        assert [each.number for each in fresh] == [each.number for each in expected]
+        for ours, theirs in zip(fresh, expected, strict=True):
+            gap = np.linalg.norm(ours.recording.statistics - theirs.recording.statistics)
+            assert gap < 1e-3 * np.linalg.norm(theirs.recording.statistics)
+            compared += 1
+    assert compared > 100
 
 
 @pytest.mark.parametrize("rate", [16_000, 44_100])

@@ -117,10 +117,15 @@ class Extractor:
             if frames:
                 yield frames, Quality.of(ticks.sum(axis=0))
 
-    def analyse(self, window: Window) -> tuple[Frames | None, Floats]:
-        """Its frames, unless there is nothing to count, and the quality of its core by tick."""
+    def analyse(self, window: Window, power: Floats | None = None) -> tuple[Frames | None, Floats]:
+        """Its frames, unless there is nothing to count, and the quality of its core by tick.
+
+        `power` is its `mel_power`, for a caller who has that already.
+        """
         assert not isinstance(self.front_end, ReadyMade)
-        mel = log_mel(mel_power(window.samples, self.front_end.mel_frames))
+        mel = log_mel(
+            mel_power(window.samples, self.front_end.mel_frames) if power is None else power
+        )
         speech, ticks = detect(self.detector, window, mel)
         counts = speech[window.core].any() or not self.front_end.detect_speech
         return self.front_end.frames(window, mel, speech) if counts else None, ticks

@@ -19,7 +19,8 @@ from timbrel.audio.live import Chunk, LiveAudio
 from timbrel.audio.samples import RATE
 from timbrel.errors import InvalidArgumentError
 from timbrel.features.quality import Quality
-from timbrel.following.slices import STEP, LiveSlices, Slice, Tracker, speech_in
+from timbrel.following.live_slices import STEP, LiveSlices
+from timbrel.following.slices import Slice, Tracker, speech_in
 from timbrel.hearing import CLEAR
 from timbrel.methods.embedding import Embedding
 from timbrel.roster import Roster

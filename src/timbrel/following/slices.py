@@ -8,7 +8,7 @@ voices and the store's own names them.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from timbrel.extractor import Recording
 from timbrel.features.mel import TICK, TICK_SECONDS
 from timbrel.features.quality import Quality
 from timbrel.features.ready_made import ReadyMade
-from timbrel.features.windows import CONTEXT, Window
+from timbrel.features.windows import Window
 from timbrel.hearing import Hearing
 from timbrel.methods.pooled import Pooling
 from timbrel.settings import DEFAULT_FAR
@@ -27,9 +27,6 @@ from timbrel.system import System
 
 SLICE_TICKS = 6
 SLICE_SECONDS = SLICE_TICKS * TICK_SECONDS
-STEP = 2 * SLICE_TICKS * TICK  # samples between updates of live audio
-# A slice is made again at each step, until it has had all its context.
-UNSETTLED_SLICES = -(-(CONTEXT + STEP // TICK) // SLICE_TICKS)
 NAMING_SLICES = 90  # at most, where a system must hear the samples again
 
 
@@ -58,20 +55,22 @@ class Tracker:
         self._naming = system.extractor
         is_able = _pooling(system) and {"wide/wide", "narrow/narrow"} <= system.scorers.keys()
         self.system = system if is_able else load_system()
+        self.pooling = cast(Pooling, _pooling(self.system))
 
     def slices(self, window: Window) -> Iterator[Slice]:
         """Those of the window's core that hold speech. The core starts on a slice's edge."""
         frames, ticks = self.system.extractor.analyse(window)
+        if frames:
+            yield from self.cut(window, self.pooling.in_parts(frames, SLICE_TICKS), ticks)
+
+    def cut(self, window: Window, parts: Floats, ticks: Floats) -> Iterator[Slice]:
+        """From the statistics of each slice of the core, and the quality of each tick."""
         edges = np.arange(0, len(ticks), SLICE_TICKS)
-        if not frames:
-            return
-        pooling = _pooling(self.system)
-        assert pooling
         first = (window.start + window.core.start) // SLICE_TICKS
         samples = window.samples[window.core.start * TICK :]
         keep = self.system.extractor is not self._naming
         for i, (statistics, counts) in enumerate(
-            zip(pooling.in_parts(frames, SLICE_TICKS), np.add.reduceat(ticks, edges), strict=True)
+            zip(parts, np.add.reduceat(ticks, edges), strict=True)
         ):
             if counts[0]:
                 own = samples[edges[i] * TICK :][: SLICE_TICKS * TICK].copy() if keep else None
@@ -92,23 +91,3 @@ class Tracker:
             return Hearing.whole(self._naming, self.joined(slices))
         samples = np.concatenate([each.samples for each in slices[:NAMING_SLICES]])
         return Hearing.whole(self._naming, self._naming.extract_array(samples))
-
-
-class LiveSlices:
-    """The slices of a stream as if it ended now. The latest are revised as more arrives."""
-
-    def __init__(self, tracker: Tracker) -> None:
-        self._tracker = tracker
-        self._held: Floats = np.zeros(0, np.float32)
-        self.heard = 0  # samples
-
-    def step(self, samples: Floats) -> tuple[int, list[Slice]]:
-        """Takes STEP samples, or fewer at the end. Gives the slices from a number on."""
-        first = max(0, (self.heard + STEP) // (SLICE_TICKS * TICK) - UNSETTLED_SLICES)
-        start = max(0, first * SLICE_TICKS - CONTEXT)
-        self.heard += len(samples)
-        held = np.concatenate([self._held, samples])
-        self._held = held[len(held) - (self.heard - start * TICK) :]
-        core = slice(first * SLICE_TICKS - start, len(self._held) // TICK)
-        window = Window(self._held, start, core)
-        return first, list(self._tracker.slices(window)) if core.stop > core.start else []
