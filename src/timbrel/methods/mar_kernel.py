@@ -64,8 +64,8 @@ def _ratios(subjects: Floats, pivots: Floats, models: Floats) -> Floats:
     residual = np.zeros((size, size, LANES), np.float32)
     for first in range(0, len(models), LANES):
         lanes = min(LANES, len(models) - first)
-        for lane in range(lanes):
-            for i in range(size):
+        for i in range(size):  # outermost, so that what is written stays in cache
+            for lane in range(lanes):
                 for k in range(past):
                     coefficients[i, k, lane] = models[first + lane, i, k]
         for number, subject in enumerate(subjects):
