@@ -108,6 +108,8 @@ def long(dev, folder):
                 f"m{model} p{probe} {rng.normal(3 * same):.4f} {'non' * (not same)}target",
                 file=file,
             )
+    labels = rng.random(10_000_000) < 0.01
+    np.savetxt(folder / "bare.txt", np.c_[rng.normal(3 * labels), labels], "%.4f %d")
     jobs = {
         "`verify`, 1 h": ("verify", "1272", folder / "1.wav", *store),
         "`verify`, 10 h": ("verify", "1272", folder / "10.wav", *store),
@@ -119,6 +121,7 @@ def long(dev, folder):
         "`import`, 59 speakers": ("import", folder / "export", "--store", folder / "new.db"),
         "`remove`, one of 59": ("remove", "1272", *store),
         "`metrics`, 1,000,000 lines": ("metrics", folder / "scores.txt"),
+        "`metrics`, 10,000,000 lines without names": ("metrics", folder / "bare.txt"),
         "`calibrate`, 73 speakers": ("calibrate", dev, *store),
     }
     raw, rows = run("ffmpeg", "-i", minutes, "-f", "s16le", "-"), []

@@ -81,6 +81,13 @@ def test_voxceleb_and_kaldi_lists(text, tmp_path):
         read_scores(tmp_path / "scores", design)
 
 
+def test_trials_without_names_claim_no_speakers(tmp_path):
+    (tmp_path / "scores").write_text("2.5 1\n0.5 0\n1.5 1\n1.7 0\n")
+    ran = cli("metrics", tmp_path / "scores", "--report", tmp_path / "report.html")
+    assert ran.out.startswith("2 target trials, 2 impostor trials; 95% intervals over trials")
+    assert "confused" not in (tmp_path / "report.html").read_text()
+
+
 def test_scores_and_labels_alone(tmp_path):
     (tmp_path / "scores").write_text("1.0 target\n3.0 target\n0.0 nontarget\n2.0 nontarget\n")
     assert cli("metrics", tmp_path / "scores", "--json").json[0]["open_set_eer"]["value"] == 0.25

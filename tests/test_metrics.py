@@ -83,3 +83,10 @@ def test_intervals_reflect_speakers_and_not_trials():
     assert rate.value == 0.5
     assert rate.interval == pytest.approx((0.3, 0.7), abs=0.051)
     assert (rate - rate).interval == (0, 0)
+
+
+def test_more_speakers_than_groups_get_the_binomial_interval():
+    own = np.arange(50_000)
+    wrong = np.random.default_rng(0).random(len(own)) < 0.1
+    low, high = Resampler(own, own).mean(wrong, np.ones(len(own), bool)).interval
+    assert high - low == pytest.approx(2 * 1.96 * (0.1 * 0.9 / len(own)) ** 0.5, rel=0.15)

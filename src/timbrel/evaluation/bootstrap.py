@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from timbrel.evaluation.metrics import Roc, bin_of
 
 RESAMPLES = 400
 MOST_EDGES = 1000  # resamples see scores at this resolution; the figure itself is exact
+MOST_GROUPS = 1024  # more speakers are dealt into groups, which vary as their members would
 MOST_WEIGHTS = 1 << 22  # held at once
 
 
@@ -51,21 +52,13 @@ class Resampler:
     """A trial weighs as often as its speakers were drawn."""
 
     def __init__(self, claimed: Integers, speaking: Integers) -> None:
-        self._count = int(max(claimed.max(), speaking.max())) + 1
-        self._first = claimed
+        self._count = count = min(int(max(claimed.max(), speaking.max())) + 1, MOST_GROUPS)
+        self._first = claimed % count
         # A speaker's own trials count once for each draw, so they pair with a row of ones.
-        self._second = np.where(claimed == speaking, self._count, speaking)
-        self._kept = list(self._blocks()) if self._count * RESAMPLES <= MOST_WEIGHTS else None
-
-    def _blocks(self) -> Iterator[Floats]:
-        """Draws as (speakers + 1, resamples), the same every time; first the sample itself."""
-        rng = np.random.default_rng(0)
-        yield np.ones((self._count + 1, 1))
-        block = max(1, MOST_WEIGHTS // self._count)
-        for start in range(0, RESAMPLES, block):
-            picks = rng.integers(self._count, size=(min(block, RESAMPLES - start), self._count))
-            drawn = [np.append(np.bincount(row, minlength=self._count), 1) for row in picks]
-            yield np.stack(drawn, 1, dtype=float)
+        self._second = np.where(claimed == speaking, count, speaking % count)
+        picks = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
+        self._draws = np.ones((count + 1, 1 + RESAMPLES))  # first the sample itself
+        self._draws[:-1, 1:] = np.transpose([np.bincount(row, minlength=count) for row in picks])
 
     def _totals(self, bins: Integers, values: NDArray[Any], chosen: Flags, size: int) -> Floats:
         """Weighted sums of `values` in each bin, (1 + RESAMPLES, size).
@@ -80,11 +73,7 @@ class Resampler:
         )
         outer = csr_array((np.ones(len(cells)), (cell_bins, numbers)), (size, len(cells)))
         width = max(1, MOST_WEIGHTS // max(1, len(cells)))
-        parts = (
-            block[:, start : start + width]
-            for block in self._kept or self._blocks()
-            for start in range(0, block.shape[1], width)
-        )
+        parts = (self._draws[:, start : start + width] for start in range(0, 1 + RESAMPLES, width))
         return np.hstack([outer @ (inner @ drawn * drawn[firsts]) for drawn in parts]).T
 
     def mean(self, values: NDArray[Any], chosen: Flags) -> Estimate:

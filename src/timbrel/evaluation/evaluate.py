@@ -70,10 +70,13 @@ class Evaluation:
             }
 
     def caption(self) -> str:
-        counts = ", ".join(
-            f"{n} {what.replace('_', ' ')}" for what, n in self.counts().items() if n
+        counts, is_named = self.counts(), self.scored[0].design.is_named
+        listed = ", ".join(
+            f"{n} {what.replace('_', ' ')}"
+            for what, n in counts.items()
+            if n and (is_named or what.endswith("trials"))
         )
-        return f"{counts}; 95% intervals over speakers"
+        return f"{listed}; 95% intervals over {'speakers' if is_named else 'trials'}"
 
     def table(self) -> list[list[str]]:
         """A header, then a row a figure. Later systems show their difference from the first."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import os
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import PurePath
 
 import numpy as np
@@ -57,13 +58,13 @@ def _columns(table: Table, *, scores: bool) -> dict[str, Sequence[str]]:
         if "" in found.get(role, ()):
             raise table.error(found[role].index(""), "a name is missing")
     return {
-        role: [from_text(cell) for cell in cells] if role in ("model", "probe") else cells
+        role: list(map(cache(from_text), cells)) if role in ("model", "probe") else cells
         for role, cells in found.items()
     }
 
 
 def _labels(table: Table, cells: Sequence[str]) -> Flags:
-    labels = [LABELS.get(cell.lower()) for cell in cells]
+    labels = list(map(LABELS.get, map(str.lower, cells)))
     if None in labels:
         row = labels.index(None)
         raise table.error(row, f"expected target, nontarget, 1 or 0, got {cells[row][:40]!r}")
@@ -71,10 +72,11 @@ def _labels(table: Table, cells: Sequence[str]) -> Flags:
 
 
 def _numbers(table: Table, cells: Sequence[str]) -> Floats:
-    for row, cell in enumerate(cells):
-        if not is_number(cell) or cell[-1] in "nN":
-            raise table.error(row, f"expected a score, got {cell[:40]!r}")
-    return np.array([cell.replace(",", ".") for cell in cells], float)
+    texts = (cell.replace(",", ".") if is_number(cell) else "nan" for cell in cells)
+    numbers = np.fromiter(map(float, texts), float, len(cells))
+    if np.isnan(numbers[row := int(np.isnan(numbers).argmax())]):
+        raise table.error(row, f"expected a score, got {cells[row][:40]!r}")
+    return numbers
 
 
 def read_trials(path: str | os.PathLike[str]) -> Design:
@@ -99,8 +101,7 @@ def read_scores(path: str | os.PathLike[str], key: Design | None = None) -> Scor
     if not {"model", "probe"} <= columns.keys():
         if key or "label" not in columns:
             raise CorpusError(f"{path}: expected two names and a score, or a score and a label")
-        rows = [str(row) for row in range(2 * len(score))]  # no names: every trial stands alone
-        columns.update(model=rows[::2], probe=rows[1::2])
+        return Scored(str(path), Design.unnamed(_labels(table, columns["label"])), score, raw)
     models, probes = columns["model"], columns["probe"]
     if key:
         order = _in_order_of(key, table, list(zip(models, probes, strict=True)), score)

@@ -147,9 +147,11 @@ def _parts(evaluation: Evaluation) -> Iterator[str]:
         yield pages.heading("Calibration")
         yield pages.plot("Calibration of the scores", partial(_calibration, ratios))
     for scored in evaluation.scored:
-        yield pages.heading(f"{scored.name}: scores and most confused speakers")
+        yield pages.heading(f"{scored.name}: scores")
         yield pages.plot("Score distributions", partial(_distributions, scored), 3)
-        yield pages.table(_confusions(scored))
+        if scored.design.is_named:
+            yield pages.heading(f"{scored.name}: most confused speakers")
+            yield pages.table(_confusions(scored))
 
 
 def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:

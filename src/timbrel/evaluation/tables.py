@@ -7,9 +7,11 @@ import io
 import os
 import re
 import unicodedata
+from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,8 +52,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 class Table(NamedTuple):
     name: str
     roles: list[str | None] | None  # of each column, if there is a header
-    lines: list[int]
-    columns: list[Sequence[str]]
+    lines: Sequence[int]
+    columns: Sequence[Sequence[str]]
 
     def error(self, row: int, problem: str) -> CorpusError:
         return CorpusError(f"{self.name}, line {self.lines[row]}: {problem}")
@@ -85,12 +87,14 @@ def is_number(cell: str) -> bool:
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    lines: Iterator[str] = io.StringIO(text, newline=None)
+    text = text.replace("\N{MINUS SIGN}", "-")
     if separator == " ":
-        lines = (line.replace("\t", " ").replace("\xa0", " ") for line in lines)
+        text = text.replace("\t", " ").replace("\xa0", " ")
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")  # a StringIO is 4 times the size
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    stripped = lru_cache(1 << 16)(str.strip)  # so a name that recurs is held once
     for cells in reader:
-        cells = [cell.strip().replace("\N{MINUS SIGN}", "-") for cell in cells]
+        cells = list(map(stripped, cells))
         while cells and not cells[-1]:
             cells.pop()
         if cells and not cells[0].startswith("# "):
@@ -129,10 +133,14 @@ def read_table(path: str | os.PathLike[str]) -> Table:
     """Rows of one width, each with at least one number or label."""
     text = read_text(path)
     try:
-        rows = list(_rows(text, _separator(text)))
+        return _table(str(path), _rows(text, _separator(text)))
     except csv.Error as error:
         raise CorpusError(f"{path}: it is not a table: {error}") from None
-    widths = Counter(len(cells) for _, cells in rows[:SAMPLE_ROWS][::-1] if _values(cells))
+
+
+def _table(name: str, rest: Iterator[tuple[int, list[str]]]) -> Table:
+    rows = list(islice(rest, SAMPLE_ROWS))
+    widths = Counter(len(cells) for _, cells in rows[::-1] if _values(cells))
     width = widths.most_common(1)[0][0] if widths else 0
     header, titles = None, 0
     for index, (_, cells) in enumerate(rows[:MOST_TITLE_ROWS]):
@@ -146,13 +154,14 @@ def read_table(path: str | os.PathLike[str]) -> Table:
         if header or any(cell.lower() in LABELS or "." in cell for cell in cells):
             break
         titles += 1
-    rows = [(line, cells) for line, cells in rows[titles:] if cells != header]
-    if not rows or width < 2:
-        raise CorpusError(f"{path}: it holds no rows with a score or a label")
-    for line, cells in rows:
+    lines, every_cell = array("q"), []
+    for line, cells in chain(rows[titles:], rest) if width > 1 else ():
         if len(cells) != width:
-            raise CorpusError(f"{path}, line {line}: expected {width} fields, got {len(cells)}")
-    columns = list(zip(*(cells for _, cells in rows), strict=True))
-    return Table(
-        str(path), _roles(header) if header else None, [line for line, _ in rows], list(columns)
-    )
+            raise CorpusError(f"{name}, line {line}: expected {width} fields, got {len(cells)}")
+        if cells != header:
+            lines.append(line)
+            every_cell += cells
+    if not lines:
+        raise CorpusError(f"{name}: it holds no rows with a score or a label")
+    columns = [every_cell[column::width] for column in range(width)]
+    return Table(name, _roles(header) if header else None, lines, columns)

@@ -43,9 +43,8 @@ class Design:
         from scipy.sparse.csgraph import connected_components
 
         def numbered(names: Sequence[str]) -> tuple[list[str], Integers]:
-            numbers: dict[str, int] = {}
-            codes = [numbers.setdefault(name, len(numbers)) for name in names]
-            return list(numbers), np.array(codes, int)
+            numbers = {name: i for i, name in enumerate(dict.fromkeys(names))}
+            return list(numbers), np.fromiter(map(numbers.__getitem__, names), int, len(names))
 
         (models, model), (probes, probe) = numbered(models), numbered(probes)
         names = [*models, *probes]
@@ -60,6 +59,16 @@ class Design:
                 break
         whose = person[node]
         return cls(models, probes, whose[: len(models)], whose[len(models) :], model, probe, target)
+
+    @classmethod
+    def unnamed(cls, target: Flags) -> Design:
+        """Each trial is taken to share no speaker with any other."""
+        names, own = [""] * len(target), np.arange(len(target))
+        return cls(names, names, own, own, own, own, target)
+
+    @property
+    def is_named(self) -> bool:
+        return any(self.models[:1])
 
     def only(self, models: Flags, probes: Flags) -> Design:
         kept = models[self.model] & probes[self.probe]
