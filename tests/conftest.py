@@ -6,11 +6,19 @@ import pytest
 import sqlalchemy as sa
 from helpers import CAMPPLUS, EXAMPLES, SHARED, need
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from timbrel import Recognizer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_thread():
+    """As in the command's process, so that scores agree with its own to the last digit."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(autouse=True)
