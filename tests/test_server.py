@@ -180,6 +180,19 @@ def test_a_stream_gives_the_librarys_updates(service, store):
     assert not any(SCORES & each.keys() for each in updates)
 
 
+@pytest.mark.parametrize("rate", [16_000, 11_025, 48_000])
+def test_an_update_waits_for_no_more_audio_than_the_librarys(service, store, rate):
+    chunk, seconds = bytes(2 * rate // 25), []
+    with Recognizer(store) as voices, service.stream("check", rate=rate) as (socket, _):
+        listener = voices.listen(rate=rate)
+        for _ in range(60):
+            socket.send(chunk)
+            for update in listener.updates(chunk):
+                seconds.append(json.loads(socket.recv(60))["seconds"])
+                assert seconds[-1] == update.seconds
+    assert seconds[:4] == [0.48, 0.96, 1.44, 1.92]
+
+
 def test_a_bad_stream_is_told_why(service):
     for opening, code in (
         ({"rate": 10}, "over_limit"),

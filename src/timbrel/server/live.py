@@ -10,7 +10,9 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from timbrel.audio.samples import RATE
 from timbrel.errors import InvalidArgumentError, LimitError, TimbrelError
+from timbrel.following.live_slices import STEP
 from timbrel.names import speaker_name
 from timbrel.server.refusals import TooSlowError, shown
 from timbrel.server.service import Service
@@ -33,18 +35,30 @@ class Opening(BaseModel):
 
 
 class _Stream:
-    """Runs off the event loop."""
+    """All but `hold` runs off the event loop."""
 
     def __init__(self, service: Service, role: Role, opening: Opening) -> None:
         claimed = None if opening.speaker is None else speaker_name(opening.speaker)
         self._attempts = service.attempts(role, claimed)
         self._listener = service.voices.listen(claimed, rate=opening.rate, top=opening.top)
+        self._held = bytearray()
+        self._step_bytes = 2 * opening.rate * STEP / RATE
+        self._bytes_to_update = self._step_bytes
 
-    def hear(self, chunk: bytes | None) -> list[dict[str, Any]]:
-        """None ends it."""
-        updates = self._listener.last_updates() if chunk is None else self._listener.updates(chunk)
+    def hold(self, chunk: bytes) -> bool:
+        """Whether an update may be due. A trip to a thread for each small chunk is costly."""
+        self._held += chunk
+        self._bytes_to_update -= len(chunk)
+        return self._bytes_to_update < 1
+
+    def hear(self, *, is_end: bool) -> list[dict[str, Any]]:
+        updates = self._listener.updates(self._held)
+        self._held.clear()
+        self._bytes_to_update += len(updates) * self._step_bytes
+        if is_end:
+            updates += self._listener.last_updates()
         told = [self._attempts.told(update.decision, update.to_dict()) for update in updates]
-        return [{**each, "final": chunk is None and each is told[-1]} for each in told]
+        return [{**each, "final": is_end and each is told[-1]} for each in told]
 
 
 async def _received(socket: WebSocket, seconds: float) -> str | bytes:
@@ -80,12 +94,13 @@ async def _converse(socket: WebSocket, service: Service) -> None:
             data = await _received(socket, SILENT_SECONDS)
             if isinstance(data, str) and data != "end":
                 raise InvalidArgumentError("expected binary samples, or the text end")
-            chunk = None if isinstance(data, str) else data
-            if (bytes_left := bytes_left - len(chunk or b"")) < 0 or clock() > deadline:
+            chunk, is_end = (b"", True) if isinstance(data, str) else (data, False)
+            if (bytes_left := bytes_left - len(chunk)) < 0 or clock() > deadline:
                 raise LimitError(f"the stream is longer than the limit of {minutes:g} minutes")
-            for update in await service.run(service.live, partial(stream.hear, chunk)):
-                await socket.send_json(update)
-            if chunk is None:
+            if stream.hold(chunk) or is_end:
+                for update in await service.run(service.live, partial(stream.hear, is_end=is_end)):
+                    await socket.send_json(update)
+            if is_end:
                 return
 
 
