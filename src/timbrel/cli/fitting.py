@@ -36,14 +36,7 @@ def _show(system: System, place: object, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument(
-    "folders",
-    nargs=-1,
-    required=True,
-    type=options.PATH,
-    metavar="DIR...",
-    help="Labelled speech; impostors pair within a DIR.",
-)
+@options.paths("folders", "DIR...", "Labelled speech; impostors pair within a DIR.")
 @options.store
 @options.system
 @options.output(None, "Save a system, not a store.")
@@ -87,14 +80,9 @@ def calibrate(
     "folder", type=options.PATH, metavar="DIR", help="One folder a speaker, or Kaldi data."
 )
 @options.output("trained.timbrel", "Where the system goes.")
-@click.option(
-    "--steps",
-    type=options.COUNT,
-    metavar="N",
-    help="Batches of 64 clips. Default: by the amount of speech.",
-)
-@click.option("--noise", type=options.PATH, metavar="DIR", help="Noises to mix in.")
-@click.option("--rooms", type=options.PATH, metavar="DIR", help="Room impulse responses.")
+@options.count("--steps", None, "Batches of 64 clips. Default: by the amount of speech.")
+@options.path("--noise", "Noises to mix in.", "DIR")
+@options.path("--rooms", "Room impulse responses.", "DIR")
 @click.option(
     "--hold-out/--no-hold-out",
     default=True,

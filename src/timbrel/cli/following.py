@@ -75,9 +75,7 @@ def _updates(listener: Listener, chunks: Iterator[bytes]) -> Iterator[Update]:
 @click.command()
 @click.argument("name", required=False, help="Verify this speaker. Default: identify.")
 @click.argument("dash", required=False, metavar="[-]", help="Read standard input.")
-@click.option(
-    "--rate", type=options.COUNT, metavar="HZ", help="Default: 16000, or the microphone's own."
-)
+@options.count("--rate", None, "Default: 16000, or the microphone's own.", "HZ")
 @click.option("--device", metavar="NAME|N", help="A microphone; python -m sounddevice lists them.")
 @options.flag("--once", help="Stop at the first accept or reject.")
 @options.top(3)
@@ -132,8 +130,8 @@ def _show_update(update: Update, before: timbrel.Decision | None, as_json: bool)
 
 @click.command()
 @click.argument("audio", help="A file, or - for standard input.")
-@options.file("--rttm", "Write the turns as RTTM.")
-@options.file("--picture", "Draw them, as .png, .svg or .pdf.")
+@options.path("--rttm", "Write the turns as RTTM.")
+@options.path("--picture", "Draw them, as .png, .svg or .pdf.")
 @options.store
 @options.rate("--far", TIMELINE_FAR, "How often a stranger may get a name.")
 @options.channel

@@ -11,7 +11,6 @@ import click
 from timbrel.settings import DEFAULT_FAR
 
 PATH = click.Path(readable=False, path_type=Path)  # whoever opens it names what is wrong
-COUNT = click.IntRange(min=1)
 AUDIO_HELP = "Audio files, folders of them, or - for standard input."
 SYSTEM_HELP = (
     "timbrel (the default), eigenspace, mar, gmm, hmm, mar+hmm, campplus, a saved file, "
@@ -34,8 +33,16 @@ def rate(name: str, default: float, help: str) -> Decorator:
     return click.option(name, type=_rate, default=default, metavar="RATE", help=help)
 
 
-def file(name: str, help: str) -> Decorator:
-    return click.option(name, type=PATH, metavar="FILE", help=help)
+def count(name: str, default: int | None, help: str, metavar: str = "N") -> Decorator:
+    return click.option(name, type=click.IntRange(1), default=default, metavar=metavar, help=help)
+
+
+def path(name: str, help: str, metavar: str = "FILE") -> Decorator:
+    return click.option(name, type=PATH, metavar=metavar, help=help)
+
+
+def paths(name: str, metavar: str, help: str) -> Decorator:
+    return click.argument(name, nargs=-1, required=True, type=PATH, metavar=metavar, help=help)
 
 
 def output(default: str | None, help: str, metavar: str = "FILE") -> Decorator:
@@ -43,8 +50,7 @@ def output(default: str | None, help: str, metavar: str = "FILE") -> Decorator:
 
 
 def top(default: int) -> Decorator:
-    about = "How many of the best candidates count."
-    return click.option("--top", type=COUNT, default=default, metavar="K", help=about)
+    return count("--top", default, "How many of the best candidates count.", "K")
 
 
 def flag(*names: str, help: str) -> Decorator:
@@ -60,14 +66,14 @@ store = click.option(
 system = click.option("--system", metavar="NAME|FILE", help=SYSTEM_HELP)
 as_json = flag("--json", "as_json", help="Print one JSON object a line.")
 far = rate("--far", DEFAULT_FAR, "The false-accept rate to hold: 0.01 or 1%.")
-channel = click.option(
-    "--channel", type=COUNT, metavar="N", help="Use this channel alone; 1 is the left."
-)
+channel = count("--channel", None, "Use this channel alone; 1 is the left.")
 force = flag("--force", help="Add a voice even if it is clearly someone else's.")
 keep_audio = flag("--keep-audio", help="Make a new store keep the audio, for rebuild.")
-jobs = click.option(
-    "--jobs", type=COUNT, metavar="N", help="Processes to use. Default: one for each core."
-)
-scheduler = click.option(
-    "--scheduler", metavar="ADDRESS", help="Do the work on this Dask scheduler's workers."
-)
+
+
+def workers(command: Callable[..., Any]) -> Callable[..., Any]:
+    jobs = count("--jobs", None, "Processes to use. Default: one for each core.")
+    scheduler = click.option(
+        "--scheduler", metavar="ADDRESS", help="Do the work on this Dask scheduler's workers."
+    )
+    return jobs(scheduler(command))

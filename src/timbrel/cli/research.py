@@ -27,8 +27,8 @@ _corpus = click.argument(
     metavar="DIR",
     help="enroll/, test/ and optionally strangers/; one folder a speaker; or Kaldi data.",
 )
-_trials = options.file("--trials", "A VoxCeleb or Kaldi trial list.")
-_report = options.file("--report", "Write an HTML report with plots.")
+_trials = options.path("--trials", "A VoxCeleb or Kaldi trial list.")
+_report = options.path("--report", "Write an HTML report with plots.")
 _prior = options.rate("--prior", 0.01, "The target prior of the DCF.")
 
 
@@ -56,8 +56,7 @@ def _show(evaluation: Evaluation, report: Path | None, as_json: bool) -> None:
 @options.output("embeddings.npy", "Gets a row for each recording.")
 @options.system
 @options.channel
-@options.jobs
-@options.scheduler
+@options.workers
 @options.as_json
 def embed(
     audio: Sequence[str],
@@ -106,7 +105,7 @@ def embed(
     help=f"{options.SYSTEM_HELP} Repeat it to compare systems.",
 )
 @_trials
-@options.file("--scores", "Write every score as TSV.")
+@options.path("--scores", "Write every score as TSV.")
 @_report
 @click.option(
     "--normalisation",
@@ -119,8 +118,7 @@ def embed(
 @options.top(5)
 @_prior
 @options.channel
-@options.jobs
-@options.scheduler
+@options.workers
 @options.as_json
 def evaluate(
     folder: str,
@@ -162,14 +160,7 @@ def evaluate(
 
 
 @click.command()
-@click.argument(
-    "files",
-    nargs=-1,
-    required=True,
-    type=options.PATH,
-    metavar="SCORES...",
-    help="Higher means more alike.",
-)
+@options.paths("files", "SCORES...", "Higher means more alike.")
 @_trials
 @_report
 @options.top(5)
@@ -194,8 +185,7 @@ def metrics(
 @_corpus
 @options.output(".", "Where the HTML and JSON go.", "DIR")
 @options.channel
-@options.jobs
-@options.scheduler
+@options.workers
 @options.as_json
 def reproduce(
     folder: str,

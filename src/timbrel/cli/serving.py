@@ -14,16 +14,12 @@ from timbrel.errors import MissingExtraError
 from timbrel.server.settings import Settings
 
 
-def _count(name: str, default: int, help: str) -> options.Decorator:
-    return click.option(name, type=options.COUNT, default=default, metavar="N", help=help)
-
-
 @click.command()
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="0 takes a free one."
 )
-@_count("--workers", 1, "Processes; one a core.")
+@options.count("--workers", 1, "Processes; one a core.")
 @options.store
 @options.system
 @options.keep_audio
@@ -32,9 +28,9 @@ def _count(name: str, default: int, help: str) -> options.Decorator:
 @click.option(
     "--minutes", type=float, default=Settings.minutes, help="The longest recording or stream."
 )
-@_count("--attempts", Settings.attempts, "Failures that a speaker may have in 15 minutes.")
-@_count("--requests", Settings.requests, "Requests that a process takes at once.")
-@_count("--streams", Settings.streams, "Live streams that a process takes at once.")
+@options.count("--attempts", Settings.attempts, "Failures that a speaker may have in 15 minutes.")
+@options.count("--requests", Settings.requests, "Requests that a process takes at once.")
+@options.count("--streams", Settings.streams, "Live streams that a process takes at once.")
 @options.flag("--new-tokens", help="Replace both tokens.")
 def serve(
     host: str,

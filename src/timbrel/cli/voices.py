@@ -61,8 +61,7 @@ def workers_for(inputs: Sequence[Input], jobs: int | None, scheduler: str | None
 @options.keep_audio
 @options.force
 @options.channel
-@options.jobs
-@options.scheduler
+@options.workers
 @options.as_json
 def enroll(
     name: str | None,
@@ -158,8 +157,7 @@ def show_decision(decision: Decision) -> None:
 @options.store
 @options.far
 @options.channel
-@options.jobs
-@options.scheduler
+@options.workers
 @options.as_json
 def verify(
     name: str,
@@ -184,8 +182,7 @@ def verify(
 @options.store
 @options.far
 @options.channel
-@options.jobs
-@options.scheduler
+@options.workers
 @options.as_json
 def identify(
     audio: Sequence[str],
