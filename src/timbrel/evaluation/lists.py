@@ -74,7 +74,8 @@ def _labels(table: Table, cells: Sequence[str]) -> Flags:
 def _numbers(table: Table, cells: Sequence[str]) -> Floats:
     texts = (cell.replace(",", ".") if is_number(cell) else "nan" for cell in cells)
     numbers = np.fromiter(map(float, texts), float, len(cells))
-    if np.isnan(numbers[row := int(np.isnan(numbers).argmax())]):
+    if (bad := np.isnan(numbers)).any():
+        row = int(bad.argmax())
         raise table.error(row, f"expected a score, got {cells[row][:40]!r}")
     return numbers
 
