@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 SPEECH ?= ../shared/speech
 BIN := $(VENV)/bin

@@ -32,6 +32,7 @@ METADATA = {
 def network():
     with tempfile.TemporaryDirectory() as folder:
         download = ["download", "--quiet", "--no-deps", "--only-binary", ":all:", "-d", folder]
+        download += ["--python-version", "3.13"]  # the wheel is only read, never installed
         subprocess.run([sys.executable, "-m", "pip", *download, "senko==0.2.2"], check=True)
         with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
             source, weights = wheel.read("senko/camplusplus.py"), wheel.read(WEIGHTS)

@@ -4,8 +4,6 @@ The container is safetensors. One entry is a JSON description; the others are th
 to, each named by its digest, so that shared weights are kept once and damage shows.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import hashlib
 import json
@@ -19,7 +17,7 @@ from numpy.typing import NDArray
 from timbrel.errors import ModelError
 
 FORMAT = 1
-Tensors = dict[str, NDArray[Any]]
+type Tensors = dict[str, NDArray[Any]]
 
 
 def _digest(array: NDArray[Any]) -> str:

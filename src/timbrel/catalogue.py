@@ -1,12 +1,10 @@
 """Systems by name: `mar`, `mar:order=3,distance=slr`, or the path of a saved one."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from timbrel import pretrained
 from timbrel.errors import InvalidArgumentError, ModelError
@@ -22,7 +20,7 @@ from timbrel.methods.hmm import Hmm
 from timbrel.methods.mar import Mar
 from timbrel.system import System
 
-SystemLike: TypeAlias = str | os.PathLike[str] | System
+type SystemLike = str | os.PathLike[str] | System
 
 MODELS = Path(__file__).parent / "models"
 DEFAULT = "timbrel"

@@ -1,13 +1,9 @@
 """How Numba kernels are compiled. Numba is slow to import, so kernels load on first use."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordering lets sums vectorise; NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -17,7 +13,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     try:
         return cast(Function, njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # no folder is writable: compile in each process instead

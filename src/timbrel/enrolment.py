@@ -1,7 +1,5 @@
 """What may be enrolled, and what users are told about it."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,11 +1,7 @@
 """Every error Timbrel raises on purpose. Messages are one line and name the cause."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any, ClassVar
 
 
 class TimbrelError(Exception):
@@ -105,7 +101,7 @@ def refuse(error: TimbrelError) -> None:
     raise error
 
 
-def or_error(work: Callable[..., Result], *arguments: Any) -> Result | TimbrelError:
+def or_error[Result](work: Callable[..., Result], *arguments: Any) -> Result | TimbrelError:
     """For bulk jobs, which go on after a recording that cannot be used."""
     try:
         return work(*arguments)

@@ -1,10 +1,8 @@
 """Recordings to statistics to voiceprints: the half of a system that a store is tied to."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +18,7 @@ from timbrel.features.ready_made import Features, ReadyMade
 from timbrel.features.windows import CORE, Window, windows
 from timbrel.methods.base import Method
 
-Source: TypeAlias = File | Audio | Features
+type Source = File | Audio | Features
 
 LEAST_FEATURE_FRAMES = 2
 
@@ -40,7 +38,7 @@ class Voiceprint(NamedTuple):
 
 
 # Telephone and wide-band speech are never pooled: each bandwidth has its own calibration.
-Voice: TypeAlias = dict[Band, Voiceprint]
+type Voice = dict[Band, Voiceprint]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Writing a file so that a failure leaves what was there before."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from collections.abc import Iterable, Iterator

@@ -5,8 +5,6 @@ speech, and a trial ends at the first look that is clear. The looks share the fa
 between them, so it holds for the whole procedure.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain

@@ -1,7 +1,5 @@
 """Moving all of a store's speakers: to a file, from a file, or to another system."""
 
-from __future__ import annotations
-
 import os
 
 from timbrel import enrolment

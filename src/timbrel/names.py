@@ -1,7 +1,5 @@
 """Speakers' names."""
 
-from __future__ import annotations
-
 import unicodedata
 
 from timbrel.errors import InvalidArgumentError

@@ -1,7 +1,5 @@
 """Where input lies: on this machine, or at a URL that fsspec reads."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Iterator

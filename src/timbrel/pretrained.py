@@ -1,7 +1,5 @@
 """Systems round WeSpeaker and 3D-Speaker ONNX files, from a path or the Hugging Face hub."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 from pathlib import Path

@@ -1,16 +1,14 @@
 """How long jobs report progress without knowing who is watching."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import Protocol, TypeVar
-
-Item = TypeVar("Item")
+from typing import Protocol
 
 
 class Track(Protocol):
-    def __call__(self, items: Iterable[Item], description: str, total: int) -> Iterable[Item]: ...
+    def __call__[Item](
+        self, items: Iterable[Item], description: str, total: int
+    ) -> Iterable[Item]: ...
 
 
-def silently(items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
+def silently[Item](items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
     return items

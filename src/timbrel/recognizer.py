@@ -1,7 +1,5 @@
 """The one stateful facade: a store of voices and the system that they were enrolled with."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """The speakers that a probe is judged against, and the judging."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Defaults and checks for what users set. The commands import it, so it imports nothing slow."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from timbrel.errors import InvalidArgumentError

@@ -1,7 +1,5 @@
 """A system: an extractor, and the cohorts and calibrations that turn its scores into decisions."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Doing the same work for many items: here, on every core, or on a Dask cluster."""
 
-from __future__ import annotations
-
 import gc
 import os
 import pickle
@@ -17,14 +15,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from timbrel import places
-from timbrel.errors import MissingExtraError, Result, WorkerError
-from timbrel.progress import Item
+from timbrel.errors import MissingExtraError, WorkerError
 from timbrel.settings import check_range
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-Submit = Callable[[Sequence[Any]], "Future[tuple[list[Any], float]]"]
+type Submit = Callable[[Sequence[Any]], Future[tuple[list[Any], float]]]
 
 # Forking takes milliseconds, and hands over loaded models. It is safe only on Linux.
 START_METHOD, START_SECONDS = ("fork", 0.05) if sys.platform == "linux" else ("spawn", 2.0)
@@ -52,7 +49,9 @@ class Workers:
         if self.jobs is not None:
             check_range("jobs", self.jobs, 1, 4096)
 
-    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, work: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
         """Results in the items' order. `work` is sent to each worker once."""
         if self.scheduler:
             with _cluster(self.scheduler, work) as (submit, count):
@@ -74,7 +73,9 @@ class Workers:
 ALONE = Workers(1)
 
 
-def _timed(work: Callable[[Item], Result], batch: Sequence[Item]) -> tuple[list[Result], float]:
+def _timed[Item, Result](
+    work: Callable[[Item], Result], batch: Sequence[Item]
+) -> tuple[list[Result], float]:
     start = time.perf_counter()
     return [work(item) for item in batch], time.perf_counter() - start
 

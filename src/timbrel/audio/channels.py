@@ -3,8 +3,6 @@
 Channels are never mixed: a mix cancels inverted stereo and comb-filters spaced microphones.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 import numpy as np

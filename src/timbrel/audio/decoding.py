@@ -1,7 +1,5 @@
 """Audio files of any everyday format, read by content, in blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import IO
 
@@ -32,7 +30,7 @@ class _Nameless:
     def seek(self, offset: int, whence: int) -> int:
         try:
             return self._seek(offset, whence)
-        except (OSError, ValueError):  # a damaged header points before the start
+        except OSError, ValueError:  # a damaged header points before the start
             return -1
 
 
@@ -108,10 +106,8 @@ def _blocks(frames: Iterator[av.AudioFrame]) -> Iterator[Audio]:
     stride = form.bytes * channels // len(planes)
 
     def flush() -> Audio:
-        samples = np.frombuffer(b"".join(planes), SAMPLE_TYPES[form.packed.name])
-        samples = (
-            samples.reshape(channels, -1) if form.is_planar else samples.reshape(-1, channels).T
-        )
+        flat = np.frombuffer(b"".join(planes), SAMPLE_TYPES[form.packed.name])
+        samples = flat.reshape(channels, -1) if form.is_planar else flat.reshape(-1, channels).T
         for plane in planes:
             plane.clear()
         return Audio.channels_first(full_scale(samples), rate)

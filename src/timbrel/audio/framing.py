@@ -3,8 +3,6 @@
 FFmpeg reads these containers up to the cut without complaint.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from typing import IO, Literal

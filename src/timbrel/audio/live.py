@@ -1,9 +1,5 @@
 """Sound that arrives in chunks of any size."""
 
-from __future__ import annotations
-
-from typing import TypeAlias
-
 import numpy as np
 import soxr
 from numpy.typing import ArrayLike
@@ -12,7 +8,7 @@ from timbrel.arrays import Floats
 from timbrel.audio.samples import RATE, Audio
 from timbrel.errors import AudioError
 
-Chunk: TypeAlias = bytes | bytearray | memoryview | ArrayLike | Audio
+type Chunk = bytes | bytearray | memoryview | ArrayLike | Audio
 
 SIGNATURES = (b"RIFF", b"RF64", b"OggS", b"fLaC", b"ID3\x03", b"ID3\x04", b"\x1a\x45\xdf\xa3")
 

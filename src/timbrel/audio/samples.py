@@ -1,7 +1,5 @@
 """Samples held together with their rate."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar

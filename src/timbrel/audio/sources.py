@@ -1,7 +1,5 @@
 """Paths, bytes, file objects and arrays, all brought to 16 kHz mono."""
 
-from __future__ import annotations
-
 import io
 import os
 import re
@@ -10,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import IO, TypeAlias
+from typing import IO
 
 import numpy as np
 import soxr
@@ -22,7 +20,7 @@ from timbrel.audio.samples import BLOCK_SAMPLES, RATE, Audio, check_duration
 from timbrel.errors import AudioError, InvalidArgumentError
 from timbrel.places import is_remote, located
 
-File: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
+type File = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
 
 def label(source: object) -> str:

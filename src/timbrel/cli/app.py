@@ -1,7 +1,5 @@
 """The `timbrel` command."""
 
-from __future__ import annotations
-
 import io
 import sys
 

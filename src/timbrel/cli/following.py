@@ -1,7 +1,5 @@
 """listen and timeline."""
 
-from __future__ import annotations
-
 import os
 import queue
 import stat

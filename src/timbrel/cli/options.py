@@ -1,7 +1,5 @@
 """Options that several commands share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,7 +16,7 @@ SYSTEM_HELP = (
     "Settings follow a colon: mar:order=3,distance=slr."
 )
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 def _rate(text: str) -> float:

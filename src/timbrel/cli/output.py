@@ -1,7 +1,5 @@
 """Results go to standard output; errors, warnings and progress to standard error."""
 
-from __future__ import annotations
-
 import json
 import re
 import sys
@@ -10,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
 from timbrel.errors import TimbrelError
-from timbrel.progress import Item
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
@@ -43,7 +40,7 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
         say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
     if total < 2 or not sys.stderr.isatty():
         yield from items
         return

@@ -1,7 +1,5 @@
 """embed, evaluate, metrics, reproduce and download."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path

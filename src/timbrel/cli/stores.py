@@ -1,7 +1,5 @@
 """export, import and rebuild."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

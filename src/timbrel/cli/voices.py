@@ -1,7 +1,5 @@
 """enroll, verify, identify, speakers and remove."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -22,7 +20,7 @@ from timbrel.workers import ALONE, Workers
 if TYPE_CHECKING:
     from timbrel import Decision, Enrolment
 
-Input = str | Path | IO[bytes]
+type Input = str | Path | IO[bytes]
 
 
 def source(argument: str) -> Input:

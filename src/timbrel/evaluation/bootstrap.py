@@ -1,7 +1,5 @@
 """Intervals from resampling speakers, since trials that share a speaker are not independent."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

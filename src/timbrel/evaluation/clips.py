@@ -1,7 +1,5 @@
 """One labelled recording of a corpus."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -49,4 +47,4 @@ def landmarks(speakers: Iterable[Sequence[Clip]]) -> Iterator[str]:
                     yield hashlib.sha256(opening.tobytes()).hexdigest()[:16]
 
 
-Clips = dict[str, list[Clip]]  # by speaker
+type Clips = dict[str, list[Clip]]  # by speaker

@@ -1,7 +1,5 @@
 """Labelled speech, split into enrolment, test and strangers."""
 
-from __future__ import annotations
-
 import os
 import unicodedata
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """How well systems do on a labelled corpus."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass

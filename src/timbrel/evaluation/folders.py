@@ -1,7 +1,5 @@
 """Finding recordings in folders as people keep them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -31,7 +29,7 @@ def recordings_in(folder: Path) -> list[Path]:
         raise CorpusError(f"{error.filename}: {error.strerror}")
 
     remote = is_remote(folder)
-    walk = folder.walk() if remote else os.walk(folder, onerror=unreadable, followlinks=True)  # type: ignore[attr-defined]
+    walk = folder.walk() if remote else os.walk(folder, onerror=unreadable, followlinks=True)
     for place, folders, files in walk:
         parent = as_path(place)
         if (real := str(parent) if remote else os.path.realpath(parent)) in seen:

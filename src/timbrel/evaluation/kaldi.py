@@ -1,7 +1,5 @@
 """Kaldi data directories: wav.scp, utt2spk and optionally segments."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """LibriSpeech's dev sets (Panayotov et al., 2015; CC BY 4.0), cut into clips."""
 
-from __future__ import annotations
-
 import io
 import re
 import sys
@@ -31,7 +29,7 @@ MOST_TEST_CLIPS, FEWEST_TEST_CLIPS = 15, 5
 STRANGER_CLIPS = 5
 
 _UTTERANCE = re.compile(r"(\d+-\d+-\d+)\.flac")
-Cut = tuple[str, int]  # an utterance, and which 4 s of it
+type Cut = tuple[str, int]  # an utterance, and which 4 s of it
 
 
 def _in_turn(queues: Iterable[Sequence[Cut]]) -> Iterator[Cut]:

@@ -1,7 +1,5 @@
 """Trial lists and score files, in any column order."""
 
-from __future__ import annotations
-
 import csv
 import os
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Detection metrics of target and impostor scores."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Self-contained HTML pages of tables and plots. All text is escaped here."""
 
-from __future__ import annotations
-
 import base64
 import io
 import os

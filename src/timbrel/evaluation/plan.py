@@ -1,7 +1,5 @@
 """From a corpus or a trial list to the voices and probes that a system scores."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

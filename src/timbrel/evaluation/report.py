@@ -1,7 +1,5 @@
 """An evaluation as a page: figures, DET curves, distributions, calibration and confusions."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """Running a system over a corpus, through the same extractor and gallery as a store does."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +13,7 @@ from timbrel.evaluation.clips import Clip
 from timbrel.evaluation.trials import Design, Scored
 from timbrel.extractor import Extractor, Source, Voice
 from timbrel.hearing import Hearing, settle
-from timbrel.progress import Item, Track
+from timbrel.progress import Track
 from timbrel.scoring.closed_set import a_posteriori, against_best_other
 from timbrel.scoring.decision import Verdicts
 from timbrel.scoring.gallery import Gallery
@@ -28,7 +26,7 @@ PROBES_AT_ONCE = 256
 FEW_PROBES = 32  # where they are costly, or each brings models that the others were not to meet
 
 
-def _read(
+def _read[Item](
     read: Callable[[Source, int | None], Item], channel: int | None, clip: Clip
 ) -> Item | AudioError:
     try:
@@ -37,7 +35,7 @@ def _read(
         return error
 
 
-def each_readable(
+def each_readable[Item](
     read: Callable[[Source, int | None], Item],
     clips: Iterable[Clip],
     channel: int | None,

@@ -1,7 +1,5 @@
 """The figures that are reported of a set of scored trials."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

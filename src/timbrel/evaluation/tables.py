@@ -1,7 +1,5 @@
 """Text tables as people save them: any separator, with titles, a header or blank lines."""
 
-from __future__ import annotations
-
 import csv
 import io
 import os

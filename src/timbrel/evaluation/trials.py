@@ -1,7 +1,5 @@
 """Scored trials, from Timbrel or from anyone's score file."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Kaldi's log filter bank, without dither: what WeSpeaker and 3D-Speaker models were trained on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal

@@ -1,7 +1,5 @@
 """What a front end hands to a method."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 

@@ -1,7 +1,5 @@
 """The papers' front end: LPC cepstra of Hamming-windowed frames."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

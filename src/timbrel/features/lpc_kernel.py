@@ -1,7 +1,5 @@
 """LPC cepstra. Levinson's recursion is serial within a frame, so it runs across frames."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from timbrel.arrays import Floats

@@ -3,8 +3,6 @@
 Time is counted in ticks of 40 ms. A tick holds four mel frames, and the third is centred on it.
 """
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A network in ONNX form, run on the calling thread."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,9 +1,7 @@
 """Speech detection, and what it says about a recording: amount, noise, clipping and bandwidth."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -20,7 +18,7 @@ from timbrel.features.mel import (
 from timbrel.features.network import Network
 from timbrel.features.windows import Window
 
-Band: TypeAlias = Literal["wide", "narrow"]
+type Band = Literal["wide", "narrow"]
 BANDWIDTHS: tuple[Band, ...] = ("wide", "narrow")
 
 CLEAN_SNR = 30.0  # noise any further down is not told apart from none

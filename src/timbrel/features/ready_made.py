@@ -1,7 +1,5 @@
 """Feature arrays made elsewhere, in place of audio."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,5 +56,5 @@ def _load(source: File | Audio) -> Features:
     with opened(source) as file:
         try:
             return Features(np.lib.format.read_array(file, allow_pickle=False))
-        except (ValueError, MemoryError):
+        except ValueError, MemoryError:
             raise refusal from None

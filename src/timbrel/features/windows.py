@@ -4,8 +4,6 @@ Every later stage looks at most CONTEXT ticks each way. So a window is a core wi
 both sides, and only the core counts.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 

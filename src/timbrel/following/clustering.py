@@ -1,7 +1,5 @@
 """Which slices of a recording are one voice."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A timeline as RTTM, and as a picture."""
 
-from __future__ import annotations
-
 import os
 import re
 import warnings

@@ -5,8 +5,6 @@ speech grows. Each look spends a share of the false-accept rate, and only an acc
 the rate holds however long strangers talk.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import accumulate

@@ -1,7 +1,5 @@
 """The slices of a stream as if it ended now. The latest are revised as more arrives."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from timbrel.arrays import Floats

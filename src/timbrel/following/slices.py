@@ -5,8 +5,6 @@ system does that job if it is of the default kind. For any other, the default sy
 voices and the store's own names them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, cast
 

@@ -1,7 +1,5 @@
 """Who speaks when. The voices of a recording are told apart first, then each is named."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import compress, pairwise

@@ -1,7 +1,5 @@
 """What every method does: frames -> statistics -> template or probe -> raw score."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -22,9 +20,9 @@ class Sample(NamedTuple):
     elsewhere: Floats | None = None  # the probe, as if from another room and microphone
 
 
-Speakers = Sequence[Sequence[Sample]]
+type Speakers = Sequence[Sequence[Sample]]
 # A vector, and raw scores from its products with the rough parts and from the exact columns.
-Estimator = tuple[Floats, Callable[[Floats, Floats], Floats]]
+type Estimator = tuple[Floats, Callable[[Floats, Floats], Floats]]
 
 
 class Method(ABC):

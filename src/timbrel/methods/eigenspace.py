@@ -12,8 +12,6 @@ The raw score is minus the log of the distance (of eq. 6, minus the distance). A
 scores is then the ratio of distances in eq. 3, and the safe form of eq. 8.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self, get_args

@@ -3,8 +3,6 @@
 The score is a cosine, once the directions in which one speaker's recordings differ are damped.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial

@@ -1,7 +1,5 @@
 """A weighted sum of two methods' scores on the same frames (the MAR paper's section 7.4)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -84,7 +82,8 @@ class Fusion(Method):
 
     def gallery(self, templates: Sequence[Floats]) -> Floats:
         first, second = _unpair(templates)
-        return np.array(list(map(_pair, self.first.gallery(first), self.second.gallery(second))))
+        galleries = self.first.gallery(first), self.second.gallery(second)
+        return np.array(list(map(_pair, *galleries, strict=True)))
 
     def _both(self, probes: Sequence[Floats], gallery: Floats) -> tuple[Floats, Floats]:
         (first, second), (first_rows, second_rows) = _unpair(probes), _unpair(gallery)

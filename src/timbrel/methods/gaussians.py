@@ -4,10 +4,8 @@ Frames are expanded to [x^2, x, 1]. Log densities are then one matrix product, a
 that re-estimate the Gaussians. Components run down the rows, so that NumPy vectorises over time.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +18,6 @@ LOWEST_EXPONENT = -60.0  # float32 slows to a crawl near underflow
 BLOCK_FRAMES = 2048  # a block's densities stay in cache
 SEEDING_ROUNDS = 10
 MOST_FRAMES = 1_000_000
-
-Model = TypeVar("Model")
 
 
 def joined(parts: Sequence[Floats]) -> Floats:
@@ -105,7 +101,7 @@ def cluster_sums(terms: Floats, cluster: Integers, count: int) -> Floats:
     return np.stack([np.bincount(cluster, row, count) for row in terms], axis=1, dtype=np.float64)
 
 
-def converged(
+def converged[Model](
     model: Model, step: Callable[[Model], tuple[Model, float]], iterations: int, tolerance: float
 ) -> Model:
     """Repeat an EM step until the log-likelihood a frame moves by less than `tolerance`."""

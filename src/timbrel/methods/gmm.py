@@ -3,8 +3,6 @@
 The raw score is the mean log-likelihood of a frame.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

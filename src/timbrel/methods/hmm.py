@@ -4,8 +4,6 @@ Every stretch of speech is a sequence of its own, so no transition crosses a pau
 recordings. The raw score is the mean log-likelihood of a frame.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

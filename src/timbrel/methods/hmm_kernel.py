@@ -3,8 +3,6 @@
 `emissions` is (frames, states), each frame on any scale; `starts` marks where a sequence begins.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from timbrel.arrays import Flags, Floats

@@ -12,8 +12,6 @@ of what is left of Y after filtering by A.
 The raw score is minus the LLR, or minus log10 of any other distance.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args

@@ -5,8 +5,6 @@ covariance of Y's past. That is a third of the work of A G A', and cannot cancel
 The matrices are too small to vectorise, so the vector lanes run across models.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from timbrel.arrays import Floats

@@ -4,8 +4,6 @@ With z a frame followed by a 1, one matrix of products holds the outer products,
 count, and a mean can be removed afterwards.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from timbrel.arrays import Floats

@@ -9,8 +9,6 @@ Two streams are pooled over the speech of a recording:
 Each is projected onto the directions that tell speakers apart, and the two are joined.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 

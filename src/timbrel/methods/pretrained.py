@@ -1,7 +1,5 @@
 """An encoder round a pretrained network, which is not additive and so runs on fixed windows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Raw scores of any paper's system on one corpus, and the papers' ways of counting errors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain

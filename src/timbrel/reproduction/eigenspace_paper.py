@@ -1,8 +1,6 @@
 """Nishida and Ariki, "Speaker verification by integrating dynamic and static features using
 subspace method"."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What an experiment yields: numbers beside the paper's, curves, and verdicts on its claims."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 

@@ -1,8 +1,6 @@
 """Griffin, Matsui and Furui, "Distance measures for text-independent speaker recognition based on
 MAR model"."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Both papers' experiments as one HTML page and one JSON file."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable, Iterator

@@ -4,8 +4,6 @@ Both depend on how much speech each side has and how noisy it is. Each side is d
 c = [1, 1 / sqrt(seconds), noise], and each parameter of a trial is a form c_probe' W c_enrolment.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

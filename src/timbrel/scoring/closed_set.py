@@ -3,8 +3,6 @@
 They are for evaluation only. Someone is always the nearest, so they would let a stranger in.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from timbrel.arrays import Floats

@@ -4,8 +4,6 @@ The cohort is fixed and ships with the system. Unlike the papers' normalisation 
 enrolled speakers, it works with one speaker enrolled, and no one wins by default.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The answer to "is this who they claim to be?" or "who is this?"."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, NamedTuple

@@ -1,7 +1,5 @@
 """Enrolled voices, ready to be scored against probes of either bandwidth."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Mapping, Sequence
 

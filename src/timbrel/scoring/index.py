@@ -7,8 +7,6 @@ A sketch's bytes are little-endian float32 (how many floats there are, the enrol
 the integers' scale, the cohort summary, the conditions, the method's exact part), then the int8.
 """
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -22,7 +20,7 @@ from timbrel.features.quality import BANDWIDTHS, Band
 from timbrel.scoring.gallery import band_for
 from timbrel.scoring.scorer import Scorer
 
-Scorers = Callable[[Band, Band], Scorer]
+type Scorers = Callable[[Band, Band], Scorer]
 
 SCALE, SUMMARY, CONDITIONS, EXACT = 0, slice(1, 3), slice(3, 6), slice(6, None)
 BLOCK = 40_000  # speakers; a block's results stay in cache, unless this is a power of two

@@ -1,7 +1,5 @@
 """Raw, normalised and calibrated scores for one pairing of bandwidths."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property

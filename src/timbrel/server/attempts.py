@@ -1,7 +1,5 @@
 """What a checking token is told, and how many tries it gets."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from timbrel.scoring.decision import Decision

@@ -1,7 +1,5 @@
 """Failed attempts, written to the store at once, or together when they come thick and fast."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections import Counter

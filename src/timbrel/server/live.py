@@ -1,7 +1,5 @@
 """Live audio over a WebSocket: a JSON opening, then binary samples, then the text `end`."""
 
-from __future__ import annotations
-
 import asyncio
 from contextlib import suppress
 from functools import partial

@@ -1,7 +1,5 @@
 """The errors that only the service has, and how any error is shown to a caller."""
 
-from __future__ import annotations
-
 import logging
 
 from timbrel.errors import StoreError, TimbrelError

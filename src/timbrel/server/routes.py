@@ -11,7 +11,6 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from timbrel.audio.samples import MOST_CHANNELS
 from timbrel.enrolment import WANTED_SECONDS, Enrolment, SpeakerInfo
-from timbrel.errors import Result
 from timbrel.following.timeline import Turn
 from timbrel.names import LONGEST_NAME, speaker_name
 from timbrel.scoring.decision import Decision
@@ -130,7 +129,7 @@ async def identify(
     return await _decide(request, role, None, top, channel)
 
 
-async def _chore(service: Service, work: Callable[[], Result]) -> Result:
+async def _chore[Result](service: Service, work: Callable[[], Result]) -> Result:
     with service.requests.taken():
         return await service.run(service.chores, work)
 

@@ -1,7 +1,5 @@
 """Starting the service's processes."""
 
-from __future__ import annotations
-
 import json
 import os
 import socket

@@ -1,7 +1,5 @@
 """What one process of the service shares between its callers."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Callable, Iterator
@@ -9,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from timbrel.audio.samples import at_most
-from timbrel.errors import Result
 from timbrel.recognizer import Recognizer
 from timbrel.server.attempts import Attempts
 from timbrel.server.ledger import Ledger
@@ -61,7 +58,7 @@ class Service:
         self.voices.close()
         self._store.close()
 
-    async def run(self, lane: ThreadPoolExecutor, work: Callable[[], Result]) -> Result:
+    async def run[Result](self, lane: ThreadPoolExecutor, work: Callable[[], Result]) -> Result:
         def limited() -> Result:
             with at_most(60 * self.settings.minutes):
                 return work()

@@ -1,7 +1,5 @@
 """Audio from a request: its whole body, or the files of a form. Never a path or a URL."""
 
-from __future__ import annotations
-
 import asyncio
 import io
 from typing import IO, Any
@@ -75,7 +73,7 @@ async def recordings(request: Request, megabytes: float) -> list[IO[bytes]]:
     try:
         async with asyncio.timeout(UPLOAD_SECONDS):
             return await _files(_limited(request, megabytes))
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         raise TooSlowError(f"the upload did not end within {UPLOAD_SECONDS} s") from None
 
 

@@ -1,16 +1,14 @@
 """The service's tokens and failed attempts. They are in the store so that replicas share them."""
 
-from __future__ import annotations
-
 import hashlib
 import secrets
 import time
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from timbrel.store.database import Database
 
-Role: TypeAlias = Literal["check", "manage"]
+type Role = Literal["check", "manage"]
 ROLES: tuple[Role, ...] = ("check", "manage")
 PERIOD_SECONDS = 15 * 60  # from a first failure, until the count starts again
 

@@ -1,7 +1,5 @@
 """The store's SQL through SQLAlchemy, for PostgreSQL and for migrations."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 

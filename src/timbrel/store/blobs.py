@@ -1,7 +1,5 @@
 """Arrays and qualities as column values. All little-endian."""
 
-from __future__ import annotations
-
 import struct
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the store asks of a database engine. Both engines run the same SQL."""
 
-from __future__ import annotations
-
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +17,7 @@ VERSION = "0001"  # of the last migration
 VERSION_TABLE = "timbrel_version"
 BATCH_ROWS = 4096
 
-Rows = Sequence[Sequence[Any]]
+type Rows = Sequence[Sequence[Any]]
 
 
 class Transaction(Protocol):

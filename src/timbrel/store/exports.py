@@ -4,8 +4,6 @@ After a signature come archives, each behind its length: a header with the syste
 at a time. So memory does not grow with the store, and every part has a checksum.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple

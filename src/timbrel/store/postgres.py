@@ -1,7 +1,5 @@
 """A store in a PostgreSQL database."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,7 +17,7 @@ class Postgres(Database):
         # Errors here never repeat the URL, which may hold a password.
         try:
             url = sa.make_url(text)
-        except (sa.exc.ArgumentError, ValueError):
+        except sa.exc.ArgumentError, ValueError:
             raise StoreError("the store's URL is malformed") from None
         if url.get_backend_name() not in ("postgres", "postgresql"):
             raise StoreError("a store is a file path or a postgresql:// URL")

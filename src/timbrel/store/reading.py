@@ -1,7 +1,5 @@
 """Queries of a store."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 

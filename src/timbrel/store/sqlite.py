@@ -1,7 +1,5 @@
 """A store in a file. It uses the driver itself: importing SQLAlchemy takes 30 decisions' time."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
@@ -40,7 +38,7 @@ class Sqlite(Database):
         # mode=rw: SQLite must never create the file, with its own loose permissions.
         connection = sqlite3.connect(
             f"{self._path.as_uri()}?mode=rw",
-            LOCK_WAIT_SECONDS,
+            timeout=LOCK_WAIT_SECONDS,
             isolation_level=None,
             check_same_thread=False,
             factory=_Connection,

@@ -1,7 +1,5 @@
 """Opening a store, and its transactions."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """What one process keeps in memory of a store, mended when the store changes."""
 
-from __future__ import annotations
-
 import threading
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Changes to a store."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping, Sequence
 

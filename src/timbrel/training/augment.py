@@ -4,10 +4,8 @@ Speed, room, noise and microphone are all applied between one FFT and its invers
 round the end of the clip, which does a network no harm.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -20,7 +18,7 @@ from timbrel.features.quality import CLEAN_SNR
 from timbrel.training import sounds
 from timbrel.training.degrade import CODECS, through_codec
 
-Spectrum: TypeAlias = NDArray[np.complex64]
+type Spectrum = NDArray[np.complex64]
 
 BANK_SIZE = 600
 

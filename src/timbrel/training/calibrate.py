@@ -1,7 +1,5 @@
 """Fitting a system's tuning, cohorts and calibrations to labelled speech."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What a telephone line or a lossy codec does to 16 kHz speech."""
 
-from __future__ import annotations
-
 from typing import NamedTuple, cast
 
 import av

@@ -1,7 +1,5 @@
 """Training of the speech detector. Labels come from the energy of speech before noise is added."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The directions of cepstral covariance that tell speakers apart: shrunk linear discriminants."""
 
-from __future__ import annotations
-
 import numpy as np
 import scipy.linalg
 

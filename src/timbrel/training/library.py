@@ -1,7 +1,5 @@
 """A training corpus decoded once into one file, so that it need not fit in memory."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """The optimisation loop, with checkpoints, and export of its result to ONNX."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections.abc import Callable

@@ -3,15 +3,13 @@
 Tensors are (batch, channels, time, frequency), held channels-last, which CPUs run fastest.
 """
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from timbrel.features.mel import BANDS
 
-Pair = tuple[int, int]
+type Pair = tuple[int, int]
 
 
 class Convolution(nn.Module):

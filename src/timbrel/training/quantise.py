@@ -1,7 +1,5 @@
 """Int8 networks: a quarter of the size, and over twice as fast."""
 
-from __future__ import annotations
-
 import logging
 import tempfile
 from collections.abc import Sequence

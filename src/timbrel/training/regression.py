@@ -1,7 +1,5 @@
 """A calibration, fitted to scored trials."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -39,7 +37,7 @@ class Trials(NamedTuple):
         return (self.probe[:, :, None] * self.enrolment[:, None]).reshape(-1, 9)
 
 
-Loss = Callable[..., tuple[Floats, ...]]
+type Loss = Callable[..., tuple[Floats, ...]]
 
 
 def _fit_forms(count: int, terms: Floats, weights: Floats | float, loss: Loss) -> Floats:

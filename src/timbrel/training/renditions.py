@@ -1,7 +1,5 @@
 """Each speaker of a corpus, heard in all the conditions that a calibration must cover."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
@@ -145,7 +143,7 @@ class _Renderer:
         sets = [whole, whole[-3:], whole[:1], self._heard([self._cut(pieces[-1], 0.2, 0.5)], line)]
         if self.is_audio:
             noise = self._noise()
-            chosen = pieces[: self.rng.choice([1, 3, 6])]
+            chosen = pieces[: sounds.pick(self.rng, [1, 3, 6])]
             sets.append(self._heard([self._noisy(piece, *noise) for piece in chosen], line))
         for recordings in sets:
             voice = self.extractor.voice(recordings)

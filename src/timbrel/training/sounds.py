@@ -1,7 +1,5 @@
 """Synthetic rooms and non-speech sounds, so that training sees more than a few recorded ones."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,14 +8,13 @@ from scipy.fft import irfft, rfft
 
 from timbrel.arrays import Floats
 from timbrel.audio.samples import RATE
-from timbrel.progress import Item
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def pick(rng: Generator, items: Sequence[Item]) -> Item:
+def pick[Item](rng: Generator, items: Sequence[Item]) -> Item:
     return items[int(rng.integers(len(items)))]
 
 
@@ -63,7 +60,7 @@ def hiss(rng: Generator, length: int) -> Floats:
 
 
 def _harmonics(rng: Generator, pitch: Floats) -> Floats:
-    count = int(min(rng.choice([1, 1, 2, 4, 12, 40, 120]), max(1, RATE / 2 / pitch.max())))
+    count = min(pick(rng, [1, 1, 2, 4, 12, 40, 120]), max(1, int(RATE / 2 / pitch.max())))
     cycle = np.zeros(513, complex)
     amplitudes = np.arange(1, count + 1) ** -rng.uniform(0, 2) * np.exp(rng.normal(0, 0.7, count))
     cycle[1 : count + 1] = amplitudes * np.exp(2j * np.pi * rng.random(count))

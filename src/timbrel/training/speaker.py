@@ -1,7 +1,5 @@
 """Training of the frame network, by telling augmented voices apart with a margin softmax."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Fitting a whole system, like the default one, to labelled speech."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

@@ -1,7 +1,5 @@
 """Augmented clips of labelled speakers. A voice played faster or slower counts as a new one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
