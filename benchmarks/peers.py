@@ -2,8 +2,9 @@
 
 import hashlib
 import warnings
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from unittest import mock
 
 import av
 import numpy as np
@@ -18,7 +19,9 @@ def resemblyzer_encoder():
         from resemblyzer import VoiceEncoder
 
     torch.set_num_threads(1)
-    return VoiceEncoder("cpu", verbose=False)
+    # The weights in its package predate the format that torch can load without unpickling.
+    with mock.patch.object(torch, "load", partial(torch.load, weights_only=False)):
+        return VoiceEncoder("cpu", verbose=False)
 
 
 def resemblyzer():

@@ -26,7 +26,7 @@ def calibrated(dev, *scores):
     inputs, ratios = np.nan_to_num(np.transpose(scores), neginf=0), np.zeros(len(scores[0]))
     for pair, chosen in dev.pairs():
         others = ~np.isin(dev.sides, pair).any(axis=1)
-        fitted = LogisticRegression(C=1e4, class_weight="balanced")
+        fitted = LogisticRegression(alpha=1e-4, class_weight="balanced")
         ratios[chosen] = fitted.fit(inputs[others], dev.design.target[others]).decision_function(
             inputs[chosen]
         )
